@@ -1,0 +1,43 @@
+//! The noise model: the variance that each operation adds to one coefficient of the phase, in
+//! units of 1/Q for the modulus Q of its result. Variances of independent steps add.
+
+use crate::ring::Basis;
+use crate::{Chain, KeyShape};
+
+/// An error sample: a centred binomial over 21 pairs of bits, whose deviation is 3.24.
+pub const ERROR_VARIANCE: f64 = 10.5;
+/// A coefficient of a uniform ternary secret.
+pub const SECRET_VARIANCE: f64 = 2.0 / 3.0;
+
+/// Encryption under the secret key.
+pub fn secret_key_encryption() -> f64 {
+    ERROR_VARIANCE
+}
+
+/// Rounding both parts of a ciphertext, as any modulus switch does.
+pub fn rounding(degree: usize) -> f64 {
+    (1.0 + degree as f64 * SECRET_VARIANCE) / 12.0
+}
+
+/// Encryption under the public key, which works at a larger modulus and switches down.
+pub fn public_key_encryption(chain: &Chain, basis: &Basis) -> f64 {
+    let degree = chain.ring().degree();
+    let fresh = ERROR_VARIANCE * (1.0 + 2.0 * degree as f64 * SECRET_VARIANCE);
+    fresh * basis.ratio(&chain.encryption_basis(basis)).powi(2) + rounding(degree)
+}
+
+/// A key switch of a ciphertext modulo `from` that ends at the modulus `to`.
+pub fn key_switch(chain: &Chain, shape: KeyShape, from: &Basis, to: &Basis) -> f64 {
+    let degree = chain.ring().degree();
+    let (words, specials) = (chain.words_covering(from), chain.specials(shape));
+    let digit_variance = |digit: &[_]| Basis::from_iter(digit).ratio(&specials).powi(2) / 12.0;
+    let digits: f64 = words.chunks(shape.digit).map(digit_variance).sum();
+    // A modulus with a tail is first rounded to whole words.
+    let lifting = if words == *from {
+        0.0
+    } else {
+        rounding(degree)
+    };
+    let at_words = digits * degree as f64 * ERROR_VARIANCE + lifting;
+    at_words * to.ratio(&words).powi(2) + rounding(degree)
+}

@@ -1,0 +1,164 @@
+//! The ring Z_Q\[X\]/(X^N + 1) in residue form.
+//!
+//! This layer is arithmetic alone and knows no keys. Operands must share a ring, and a basis
+//! unless a function says otherwise; a mismatch is a bug in the caller and panics. The layers
+//! above check their inputs and return errors.
+
+mod automorphism;
+mod basis;
+mod coefficients;
+mod conversion;
+mod modulus_switch;
+mod poly;
+mod prime;
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+pub use automorphism::Automorphism;
+pub use basis::Basis;
+pub use coefficients::Coefficients;
+pub(crate) use conversion::Conversion;
+pub use modulus_switch::{Term, switch_modulus};
+pub use poly::Poly;
+pub use prime::{MAX_PRIME_BITS, Prime};
+
+use crate::backend::{Pool, Row, WeightedSum};
+use crate::{CpuPath, Error, Result};
+
+/// The supported values of log₂ N.
+pub const LOG_DEGREES: std::ops::RangeInclusive<u32> = 7..=17;
+
+fn check_degree(log_degree: u32) -> Result<()> {
+    if LOG_DEGREES.contains(&log_degree) {
+        Ok(())
+    } else {
+        Err(Error::UnsupportedDegree { log_degree })
+    }
+}
+
+/// A degree N, with the back end that holds and computes on its polynomials. Cheap to clone.
+#[derive(Clone)]
+pub struct Ring {
+    log_degree: u32,
+    path: CpuPath,
+    pool: Arc<Pool>,
+}
+
+impl Ring {
+    /// The ring of degree 2^`log_degree` on [`CpuPath::selected`].
+    pub fn new(log_degree: u32) -> Result<Self> {
+        Self::on(CpuPath::selected()?, log_degree)
+    }
+
+    /// The same on a chosen path.
+    pub fn on(path: CpuPath, log_degree: u32) -> Result<Self> {
+        check_degree(log_degree)?;
+        let pool = Pool::shared(1 << log_degree);
+        Ok(Self {
+            log_degree,
+            path,
+            pool,
+        })
+    }
+
+    /// N.
+    pub fn degree(&self) -> usize {
+        1 << self.log_degree
+    }
+
+    /// log₂ N.
+    pub fn log_degree(&self) -> u32 {
+        self.log_degree
+    }
+
+    /// The instruction set in use.
+    pub fn path(&self) -> CpuPath {
+        self.path
+    }
+
+    /// A new row, which `fill` must overwrite whole.
+    pub(crate) fn row(&self, fill: impl FnOnce(&mut [u64])) -> Row {
+        let mut row = self.pool.take();
+        fill(&mut row);
+        row
+    }
+
+    /// The evaluations of a polynomial with N small coefficients.
+    pub(crate) fn small_row(&self, prime: &Prime, coefficients: &[i8]) -> Row {
+        self.row(|row| {
+            self.path.lift_small(prime, row, coefficients);
+            self.path.forward(prime, row);
+        })
+    }
+
+    /// Σ weight·row modulo `prime`, over at least one row of integers below 2^50.
+    pub(crate) fn weighted_sum(&self, prime: &Prime, terms: &[(&[u64], u64)]) -> Row {
+        let (sources, weights): (Vec<_>, Vec<_>) = terms.iter().copied().unzip();
+        self.row(|out| {
+            (self.path).weighted_sums(
+                &mut [WeightedSum {
+                    out,
+                    prime,
+                    weights,
+                }],
+                &sources,
+            )
+        })
+    }
+
+    /// Σ x·(b, a) over terms (x, b, a).
+    pub(crate) fn pair_products(&self, prime: &Prime, terms: &[[&[u64]; 3]]) -> [Row; 2] {
+        let [mut b, mut a] = [self.pool.take(), self.pool.take()];
+        self.path.pair_products(prime, [&mut b, &mut a], terms);
+        [b, a]
+    }
+
+    /// How many threads are worth waking for `rows` rows.
+    fn threads_for(&self, rows: usize) -> usize {
+        if rows << self.log_degree < 1 << 16 {
+            1
+        } else {
+            rayon::current_num_threads()
+        }
+    }
+
+    /// Maps over row numbers, in parallel where that pays.
+    pub(crate) fn map_rows<T: Send>(&self, rows: usize, map: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        if self.threads_for(rows) == 1 {
+            (0..rows).map(map).collect()
+        } else {
+            (0..rows).into_par_iter().map(&map).collect()
+        }
+    }
+
+    /// Like `map_rows`, in even groups of up to four rows that can share a read of their inputs.
+    pub(crate) fn map_row_groups<T: Send>(
+        &self,
+        rows: usize,
+        map: impl Fn(Range<usize>) -> Vec<T> + Sync,
+    ) -> Vec<T> {
+        let threads = self.threads_for(rows);
+        let groups = rows.div_ceil(4).next_multiple_of(threads).min(rows);
+        let group = |g: usize| map(g * rows / groups..(g + 1) * rows / groups);
+        if threads == 1 {
+            (0..groups).flat_map(group).collect()
+        } else {
+            (0..groups).into_par_iter().flat_map_iter(group).collect()
+        }
+    }
+}
+
+impl fmt::Debug for Ring {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            formatter,
+            "Ring(2^{}, {})",
+            self.log_degree,
+            self.path.name()
+        )
+    }
+}

@@ -1,0 +1,186 @@
+//! Word-size primes that support the negacyclic transform, and scalar arithmetic modulo them.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use crate::{Error, Result};
+
+/// Every prime is below 2^50, the most that 52-bit multipliers and doubles handle lazily.
+pub const MAX_PRIME_BITS: u32 = 50;
+
+/// A prime q < 2^50 with q ≡ 1 modulo 2N, for rings of degree up to N. Cheap to clone.
+///
+/// The scalar arithmetic here is for public constants: it may branch on its operands.
+#[derive(Clone)]
+pub struct Prime(Arc<Constants>);
+
+struct Constants {
+    value: u64,
+    log_degree: u32,
+    reciprocal: f64,
+    word_inverse: u64,
+    radix: u64,
+    non_residue: u64,
+    imaginary_unit: u64,
+    twiddle_quotients: OnceLock<Vec<u64>>,
+}
+
+impl Prime {
+    /// Checks that `value` is such a prime for degree 2^`log_degree`.
+    pub fn new(value: u64, log_degree: u32) -> Result<Self> {
+        super::check_degree(log_degree)?;
+        if value >> MAX_PRIME_BITS != 0
+            || value % (2 << log_degree) != 1
+            || !primal_check::miller_rabin(value)
+        {
+            return Err(Error::UnsuitablePrime { value, log_degree });
+        }
+        let reciprocal = (value as f64).recip();
+        let power = |base, exponent| pow(base, exponent, value, reciprocal);
+        // Roots are powers of the least non-residue, so those of a subring are powers of its ring's.
+        let mut non_residue = 2;
+        while power(non_residue, value / 2) == 1 {
+            non_residue += 1;
+        }
+        // Newton's iteration doubles the correct low bits, starting from three.
+        let refine = |x: u64, _| x.wrapping_mul(2u64.wrapping_sub(value.wrapping_mul(x)));
+        Ok(Self(Arc::new(Constants {
+            value,
+            log_degree,
+            reciprocal,
+            word_inverse: (0..5).fold(value, refine),
+            radix: (1 << 52) % value,
+            non_residue,
+            imaginary_unit: power(non_residue, value / 4),
+            twiddle_quotients: OnceLock::new(),
+        })))
+    }
+
+    /// The largest such prime below 2^`bits` that is not in `taken`.
+    pub fn below(bits: f64, log_degree: u32, taken: &[Prime]) -> Result<Self> {
+        super::check_degree(log_degree)?;
+        let limit = bits.min(MAX_PRIME_BITS.into()).exp2() as u64;
+        (1..=limit.saturating_sub(2) >> (log_degree + 1))
+            .rev()
+            .map(|multiple| (multiple << (log_degree + 1)) + 1)
+            .filter(|&value| taken.iter().all(|prime| prime.value() != value))
+            .find_map(|value| Self::new(value, log_degree).ok())
+            .ok_or(Error::NoPrime { bits, log_degree })
+    }
+
+    /// q.
+    pub fn value(&self) -> u64 {
+        self.0.value
+    }
+
+    /// log₂ q.
+    pub fn bits(&self) -> f64 {
+        (self.value() as f64).log2()
+    }
+
+    pub(crate) fn log_degree(&self) -> u32 {
+        self.0.log_degree
+    }
+
+    /// 1/q modulo 2^64.
+    pub(crate) fn word_inverse(&self) -> u64 {
+        self.0.word_inverse
+    }
+
+    /// 2^52 modulo q.
+    pub(crate) fn radix(&self) -> u64 {
+        self.0.radix
+    }
+
+    /// The square root of −1 that is the transform's first twiddle.
+    pub(crate) fn imaginary_unit(&self) -> u64 {
+        self.0.imaginary_unit
+    }
+
+    /// The Shoup quotient ⌊residue·2^52/q⌋, as an exact division of what the remainder leaves.
+    pub(crate) fn quotient(&self, residue: u64) -> u64 {
+        let multiple = (residue << 52).wrapping_sub(self.mul(residue, self.radix()));
+        multiple.wrapping_mul(self.word_inverse())
+    }
+
+    /// The Shoup quotients of the powers of a primitive 2N-th root, in bit-reversed order. A
+    /// subring's table is a prefix.
+    pub(crate) fn twiddle_quotients(&self) -> &[u64] {
+        self.0.twiddle_quotients.get_or_init(|| {
+            let mut powers = Vec::with_capacity(1 << self.log_degree());
+            powers.push(1);
+            for depth in 0..self.log_degree() {
+                let root = self.pow(self.0.non_residue, self.value() >> (depth + 2));
+                for i in 0..powers.len() {
+                    powers.push(self.mul(powers[i], root));
+                }
+            }
+            powers.into_iter().map(|w| self.quotient(w)).collect()
+        })
+    }
+
+    pub(crate) fn reduce(&self, value: u64) -> u64 {
+        value % self.value()
+    }
+
+    /// The residue of the integer nearest to a finite `value` of any size.
+    pub(crate) fn reduce_real(&self, value: f64) -> u64 {
+        value.round().rem_euclid(self.value() as f64) as u64
+    }
+
+    pub(crate) fn neg(&self, x: u64) -> u64 {
+        if x == 0 { 0 } else { self.value() - x }
+    }
+
+    /// x·y, for x < 2^50 and y < q.
+    pub(crate) fn mul(&self, x: u64, y: u64) -> u64 {
+        mul(x, y, self.value(), self.0.reciprocal)
+    }
+
+    fn pow(&self, base: u64, exponent: u64) -> u64 {
+        pow(base, exponent, self.value(), self.0.reciprocal)
+    }
+
+    pub(crate) fn invert(&self, x: u64) -> u64 {
+        self.pow(x, self.value() - 2)
+    }
+
+    /// The product of other primes, modulo this one.
+    pub(crate) fn product<'a>(&self, primes: impl IntoIterator<Item = &'a Prime>) -> u64 {
+        (primes.into_iter()).fold(1, |product, prime| self.mul(prime.value(), product))
+    }
+}
+
+/// The quotient is below 2^50, so doubles find it to within one.
+fn mul(x: u64, y: u64, q: u64, reciprocal: f64) -> u64 {
+    let (x, y, q) = (x as i64, y as i64, q as i64);
+    let multiple = (x as f64 * y as f64 * reciprocal + 0.5) as i64;
+    let remainder = x.wrapping_mul(y).wrapping_sub(multiple.wrapping_mul(q));
+    (remainder + (q & (remainder >> 63))) as u64
+}
+
+fn pow(mut base: u64, mut exponent: u64, q: u64, reciprocal: f64) -> u64 {
+    let mut power = 1;
+    while exponent > 0 {
+        if exponent & 1 == 1 {
+            power = mul(power, base, q, reciprocal);
+        }
+        base = mul(base, base, q, reciprocal);
+        exponent >>= 1;
+    }
+    power
+}
+
+impl PartialEq for Prime {
+    fn eq(&self, other: &Self) -> bool {
+        self.value() == other.value()
+    }
+}
+
+impl Eq for Prime {}
+
+impl fmt::Debug for Prime {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.value().fmt(formatter)
+    }
+}

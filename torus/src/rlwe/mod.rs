@@ -1,0 +1,20 @@
+//! Ring learning with errors: the one ciphertext, secret and key switch under every scheme.
+//!
+//! A ciphertext (b, a) under a secret s has the *phase* b + a·s, which is a message plus noise.
+//! Every key is linear in the secret and has a seeded uniform half.
+
+mod ciphertext;
+mod evaluation;
+mod public;
+mod ring_switch;
+mod sample;
+mod secret;
+mod switching;
+
+pub use ciphertext::Ciphertext;
+pub use evaluation::{GaloisKey, RelinearizationKey};
+pub use public::PublicKey;
+pub use ring_switch::RingSwitchKey;
+pub(crate) use sample::SeededSample;
+pub use secret::{KeyId, SecretKey};
+pub use switching::SwitchingKey;

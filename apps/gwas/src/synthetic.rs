@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
+use chacha20::ChaCha8Rng;
 
 use crate::cohort::{Cohort, Covariate, Variant};
 

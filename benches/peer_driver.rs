@@ -1,0 +1,54 @@
+//! Our side of `benches/peers/run`, whose README gives the protocol.
+
+mod workload;
+
+use std::error::Error;
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use chimera_he::torus::ring::Prime;
+use workload::Workload;
+
+/// The median time of a short batch.
+fn median_seconds(mut operation: impl FnMut()) -> f64 {
+    let (batch, mut times) = (Instant::now(), Vec::new());
+    while times.len() < 3 || batch.elapsed() < Duration::from_millis(200) {
+        let start = Instant::now();
+        operation();
+        times.push(start.elapsed());
+    }
+    times.sort();
+    times[times.len() / 2].as_secs_f64()
+}
+
+/// One forward `tfhe-ntt` transform at N = 2^16, which says how fast this machine is.
+fn yardstick() -> Result<f64, Box<dyn Error>> {
+    let prime = Prime::below(50.0, 16, &[])?.value();
+    let plan = tfhe_ntt::prime64::Plan::try_new(1 << 16, prime).ok_or("no transform")?;
+    let mut row: Vec<u64> = (0..1 << 16).collect();
+    Ok(median_seconds(|| plan.fwd(black_box(&mut row))))
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let name = std::env::args()
+        .nth(1)
+        .ok_or("usage: peer_driver WORKLOAD|yardstick")?;
+    if name == "yardstick" {
+        println!("{}", yardstick()?);
+        return Ok(());
+    }
+    let (_, multiply, ring) = Workload::all()
+        .find(|w| w.0 == name)
+        .ok_or("unknown workload")?;
+    let workload = Workload::new(multiply, ring)?;
+    workload.run()?;
+    println!("ready");
+    for line in std::io::stdin().lines() {
+        match line?.trim() {
+            "time" => println!("{}", median_seconds(|| drop(black_box(workload.run())))),
+            "check" => println!("{}", workload.precision()?),
+            other => return Err(format!("unknown request {other:?}").into()),
+        }
+    }
+    Ok(())
+}

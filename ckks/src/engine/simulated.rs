@@ -1,0 +1,195 @@
+//! The engine that computes in the clear, and adds the noise that the model predicts.
+
+use std::sync::{Mutex, PoisonError};
+
+use chimera_torus::{Sampler, noise};
+use num_complex::Complex64;
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+use rand_distr::{Exp1, StandardNormal};
+
+use super::Engine;
+use crate::{
+    Bits, Error, Evaluator, Parameters, Plaintext, Result, SlotMap, Value, encoder, release,
+};
+
+type Slots = Vec<Complex64>;
+
+/// A simulation: nothing is encrypted.
+#[derive(Debug)]
+pub struct Simulated {
+    parameters: Parameters,
+    /// Noise is mostly a product with the secret, so each slot's has a fixed size of its own.
+    gains: Vec<f64>,
+    seeds: Mutex<SmallRng>,
+}
+
+impl Evaluator<Simulated> {
+    /// A simulator whose noise follows from `seed`.
+    pub fn simulated(parameters: &Parameters, seed: u64) -> Self {
+        let mut seeds = SmallRng::seed_from_u64(seed);
+        let gains = (0..parameters.slots())
+            .map(|_| seeds.sample::<f64, _>(Exp1).sqrt())
+            .collect();
+        Self::new(Simulated {
+            parameters: parameters.clone(),
+            gains,
+            seeds: Mutex::new(seeds),
+        })
+    }
+
+    /// Stands for [`crate::PublicKey::encrypt_at`].
+    pub fn input<T: Copy + Into<Complex64>>(
+        &self,
+        values: &[T],
+        level: usize,
+    ) -> Result<Value<Simulated>> {
+        let parameters = self.parameters();
+        parameters.check_level(level)?;
+        let slots = encoder::padded(values, parameters.slots())?;
+        let variance = noise::public_key_encryption(parameters.chain(), parameters.modulus(level));
+        let value = Value::settled(parameters, self.engine.noisy(slots, variance, level), level);
+        self.check_capacity(&value).map(|()| value)
+    }
+
+    /// Stands for [`crate::SecretKey::decrypt`].
+    pub fn output(&self, value: &Value<Simulated>, precision: Bits) -> Result<Vec<f64>> {
+        self.check_capacity(value)?;
+        let (at, seed) = (
+            (self.parameters(), value.level()),
+            self.engine.stream().random(),
+        );
+        release::reals(value.data(), at, precision, &mut Sampler::from_seed(seed))
+    }
+
+    /// Refuses a value whose coefficients would wrap around the modulus.
+    fn check_capacity(&self, value: &Value<Simulated>) -> Result<()> {
+        let (parameters, level) = (self.parameters(), value.level());
+        parameters.check_same(value.parameters())?;
+        let limit = parameters.capacity(level) / 2.0;
+        let fits = |coefficients: Vec<f64>| coefficients.iter().all(|c| c.abs() < limit);
+        let fits = value.data().iter().all(|slot| slot.l1_norm() < limit)
+            || parameters
+                .encoder()
+                .to_coefficients(value.data(), 1.0)
+                .is_ok_and(fits);
+        fits.then_some(()).ok_or(Error::Overflow { level })
+    }
+}
+
+impl Simulated {
+    fn stream(&self) -> SmallRng {
+        SmallRng::from_rng(&mut *self.seeds.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn noisy(&self, mut slots: Slots, variance: f64, level: usize) -> Slots {
+        let (deviation, mut stream) = (self.parameters.slot_noise(variance, level), self.stream());
+        for (slot, gain) in slots.iter_mut().zip(&self.gains) {
+            let normal =
+                Complex64::new(stream.sample(StandardNormal), stream.sample(StandardNormal));
+            *slot += normal * (deviation * gain);
+        }
+        slots
+    }
+
+    fn rounded(&self, slots: Slots, level: usize) -> Slots {
+        self.noisy(
+            slots,
+            noise::rounding(self.parameters.ring().degree()),
+            level,
+        )
+    }
+
+    fn key_switched(&self, slots: Slots, from: usize, to: usize) -> Result<Slots> {
+        let (chain, basis) = (self.parameters.chain(), self.parameters.modulus(from));
+        let variance = noise::key_switch(
+            chain,
+            chain.key_shape(basis)?,
+            basis,
+            self.parameters.modulus(to),
+        );
+        Ok(self.noisy(slots, variance, to))
+    }
+
+    fn sum<T>(&self, terms: &[T], slot: impl Fn(&T, usize) -> Complex64) -> Slots {
+        let mut sum = vec![Complex64::ZERO; self.parameters.slots()];
+        for term in terms {
+            sum.iter_mut()
+                .enumerate()
+                .for_each(|(j, sum)| *sum += slot(term, j));
+        }
+        sum
+    }
+}
+
+impl Engine for Simulated {
+    type Data = Slots;
+
+    fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
+    fn add(&self, x: &Slots, y: &Slots) -> Result<Slots> {
+        Ok(x.iter().zip(y).map(|(x, y)| x + y).collect())
+    }
+
+    fn sub(&self, x: &Slots, y: &Slots) -> Result<Slots> {
+        Ok(x.iter().zip(y).map(|(x, y)| x - y).collect())
+    }
+
+    fn add_constant(&self, x: &Slots, constant: f64, scale: f64) -> Slots {
+        let constant = (constant * scale).round() / scale;
+        x.iter().map(|x| x + constant).collect()
+    }
+
+    fn add_plain(&self, x: &Slots, plain: &Plaintext, _: usize) -> Result<Slots> {
+        Ok(x.iter().zip(plain.slots()).map(|(x, y)| x + y).collect())
+    }
+
+    fn mul_constant(&self, x: &Slots, factor: f64, scale: f64) -> Slots {
+        let factor = (factor * scale).round() / scale;
+        x.iter().map(|x| x * factor).collect()
+    }
+
+    fn mul_i(&self, x: &Slots) -> Slots {
+        x.iter().map(|x| x * Complex64::I).collect()
+    }
+
+    fn plain_products(&self, terms: &[(&Slots, &Plaintext)], _: usize) -> Result<Slots> {
+        Ok(self.sum(terms, |(x, plain), j| x[j] * plain.slots()[j]))
+    }
+
+    fn products(&self, terms: &[(&Slots, &Slots)], _: usize) -> Result<Slots> {
+        Ok(self.sum(terms, |(x, y), j| x[j] * y[j]))
+    }
+
+    fn rescale(&self, x: &Slots, level: usize, relinearize: bool) -> Result<Slots> {
+        if relinearize {
+            self.key_switched(x.clone(), level, level - 1)
+        } else {
+            Ok(self.rounded(x.clone(), level - 1))
+        }
+    }
+
+    fn combine(&self, terms: &[(&Slots, usize, f64)], to: usize) -> Result<Slots> {
+        Ok(self.rounded(self.sum(terms, |(x, _, factor), j| x[j] * factor), to))
+    }
+
+    fn map_slots(&self, x: &Slots, maps: &[SlotMap], level: usize) -> Result<Vec<Slots>> {
+        let mapped = maps.iter().map(|map| match *map {
+            SlotMap::Rotation(steps) => [&x[steps as usize..], &x[..steps as usize]].concat(),
+            SlotMap::Conjugation => x.iter().map(Complex64::conj).collect(),
+        });
+        mapped
+            .map(|slots| self.key_switched(slots, level, level))
+            .collect()
+    }
+
+    fn import(&self, x: &Slots, _: &Parameters, level: usize) -> Result<Slots> {
+        let periods: Vec<&[Complex64]> = x.chunks(self.parameters.slots()).collect();
+        let mean = self.sum(&periods, |period, j| {
+            period[j % period.len()] / periods.len() as f64
+        });
+        self.key_switched(mean, level, level)
+    }
+}

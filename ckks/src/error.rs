@@ -1,0 +1,34 @@
+//! What a caller can get wrong in CKKS.
+
+/// A result with this crate's [`Error`].
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Each message says what was given, what was needed and what to do.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Error {
+    #[error(transparent)]
+    Torus(#[from] chimera_torus::Error),
+    #[error("invalid argument: {0}")]
+    Invalid(String),
+    #[error(
+        "this needs {needed} levels, but {available} are left; use parameters with more levels"
+    )]
+    TooFewLevels { needed: usize, available: usize },
+    #[error("{given} values do not fit in {slots} slots; split them, or use a larger ring")]
+    TooManyValues { given: usize, slots: usize },
+    #[error("value {index} is not a finite number")]
+    NotFinite { index: usize },
+    #[error("the values are too large for level {level}; scale them down, or add headroom")]
+    Overflow { level: usize },
+    #[error("the operand was made with other parameters than those in use")]
+    ForeignParameters,
+    #[error("there is no key for {operation} at level {level}; add it to the key plan")]
+    MissingKey { operation: String, level: usize },
+    #[error(
+        "{asked} bits of precision were asked for, but the result has {available}; ask for fewer, \
+         or use a larger scale. A result that overflowed, or that is complex, has none as reals"
+    )]
+    PrecisionUnavailable { asked: i32, available: i32 },
+}

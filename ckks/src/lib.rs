@@ -1,0 +1,56 @@
+//! CKKS: approximate arithmetic on encrypted vectors of reals or complex numbers.
+//!
+//! ```
+//! use chimera_ckks::{Bits, Evaluator, KeyPlan, SecretKey, Spec};
+//!
+//! let parameters = Spec::new(2, 40.0).build()?;
+//! let secret = SecretKey::generate(&parameters)?;
+//! let keys = secret.evaluation_keys(&KeyPlan::default().with_multiplication(2))?;
+//! let x = secret.public_key()?.encrypt(&[0.5, -1.5])?;
+//!
+//! let server = Evaluator::encrypted(keys);
+//! let y = server.add(&server.mul(&x, &x)?, &x)?;
+//!
+//! let y = secret.decrypt(&y, Bits(16))?;
+//! assert!((y[0] - 0.75).abs() < 2e-5 && (y[1] - 0.75).abs() < 2e-5);
+//! # Ok::<(), chimera_ckks::Error>(())
+//! ```
+//!
+//! An algorithm is written once against [`Evaluator`], and runs [`Encrypted`], [`Simulated`] or
+//! [`Traced`]. This crate is levelled: it does not bootstrap, and does not tile vectors longer
+//! than a ciphertext.
+
+#![forbid(unsafe_code)]
+
+mod chebyshev;
+mod encoder;
+mod engine;
+mod error;
+mod evaluation_keys;
+mod evaluator;
+mod keys;
+mod linear;
+mod parameters;
+mod plaintext;
+mod release;
+mod ring_switch;
+mod slots_to_coefficients;
+mod value;
+
+pub use chebyshev::{Algebra, Chebyshev};
+pub use chimera_torus::Security;
+pub use chimera_torus::envelope::Stored;
+pub use encoder::Encoder;
+pub use engine::{Encrypted, Engine, Simulated, Trace, Traced};
+pub use error::{Error, Result};
+pub use evaluation_keys::{EvaluationKeys, KeyPlan, SlotMap};
+pub use evaluator::Evaluator;
+pub use keys::{PublicKey, SecretKey};
+pub use linear::{Diagonals, LinearTransform};
+pub use num_complex::Complex64;
+pub use parameters::{Parameters, Spec};
+pub use plaintext::Plaintext;
+pub use release::Bits;
+pub use ring_switch::RingSwitchKey;
+pub use slots_to_coefficients::SlotsToCoefficients;
+pub use value::{Ciphertext, Value};

@@ -1,0 +1,300 @@
+//! Parameters: a ring, and a ladder of levels, each a modulus with an exact scale.
+//!
+//! A product at level l has scale Δₗ², and rescaling switches it from Qₗ to Qₗ₋₁. Defining
+//! Δₗ₋₁ = Δₗ²·Qₗ₋₁/Qₗ gives every value of a level the same scale, so sums never need a
+//! correction. The chain's tail primes let Qₗ₋₁ take whatever size puts Δₗ₋₁ on target.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use chimera_torus::envelope::{Fingerprint, Kind, Reader, Stored, Writer};
+use chimera_torus::ring::{Basis, LOG_DEGREES, Prime, Ring};
+use chimera_torus::rlwe::KeyId;
+use chimera_torus::{Chain, ChainDescription, Security};
+use serde::{Deserialize, Serialize};
+
+use crate::{Encoder, Error, Result};
+
+const SCALE_BITS: std::ops::RangeInclusive<f64> = 20.0..=60.0;
+/// No ring of a smaller degree is secure.
+const LEAST_SECURE_LOG_DEGREE: u32 = 10;
+
+/// What to build parameters for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spec {
+    /// log₂ of each level's scale, from level 0 up. A level keeps about log₂ N bits fewer than
+    /// this after the binary point. Each must be from 20 to 60.
+    pub scale_bits: Vec<f64>,
+    /// Results at level 0 must be smaller in size than 2^(`headroom_bits` − 1).
+    pub headroom_bits: f64,
+    /// log₂ N. By default, the smallest secure ring.
+    pub log_degree: Option<u32>,
+    /// 128 bits by default.
+    pub security: Security,
+}
+
+impl Spec {
+    /// Room for `levels` multiplications in a row at one scale, with 10 bits of headroom.
+    pub fn new(levels: usize, scale_bits: f64) -> Self {
+        Self {
+            // Far beyond any secure ring, so that an absurd request is refused and not allocated.
+            scale_bits: vec![scale_bits; levels.min(1000) + 1],
+            headroom_bits: 10.0,
+            log_degree: None,
+            security: Security::default(),
+        }
+    }
+
+    /// The same in the ring of degree 2^`log_degree`.
+    pub fn with_log_degree(self, log_degree: u32) -> Self {
+        Self {
+            log_degree: Some(log_degree),
+            ..self
+        }
+    }
+
+    /// Chooses the primes, and refuses anything insecure.
+    pub fn build(&self) -> Result<Parameters> {
+        let scales = &self.scale_bits;
+        let (Some(&top), true) = (scales.last(), scales.iter().all(|s| SCALE_BITS.contains(s)))
+        else {
+            return Err(Error::Invalid(
+                "each level needs a scale of 20 to 60 bits".into(),
+            ));
+        };
+        if !(1.0..=100.0).contains(&self.headroom_bits) {
+            return Err(Error::Invalid(
+                "the headroom must be from 1 to 100 bits".into(),
+            ));
+        }
+        let bits = self.headroom_bits + top + scales[1..].iter().sum::<f64>();
+        let chain = chain_for(bits, self.log_degree, self.security)?;
+        Parameters::descend(chain, top.exp2(), &scales[..scales.len() - 1])
+    }
+}
+
+/// A chain in the given ring, or else in the smallest that is secure.
+fn chain_for(bits: f64, log_degree: Option<u32>, security: Security) -> Result<Chain> {
+    let chain = |log_degree| Chain::new(&Ring::new(log_degree)?, bits, security);
+    let largest = *LOG_DEGREES.end();
+    Ok(match log_degree {
+        Some(log_degree) => chain(log_degree)?,
+        None => (LEAST_SECURE_LOG_DEGREE..largest)
+            .find_map(|log_degree| chain(log_degree).ok())
+            .map_or_else(|| chain(largest), Ok)?,
+    })
+}
+
+struct Level {
+    basis: Basis,
+    scale: f64,
+}
+
+/// The form that files hold, and that the fingerprint covers.
+#[derive(Serialize, Deserialize)]
+struct Description {
+    chain: ChainDescription,
+    top_scale: f64,
+    /// Each level's primes, from the top down.
+    moduli: Vec<Vec<u64>>,
+}
+
+/// A checked parameter set. Cheap to clone.
+#[derive(Clone)]
+pub struct Parameters(Arc<Ladder>);
+
+struct Ladder {
+    chain: Chain,
+    levels: Vec<Level>,
+    description: Description,
+    fingerprint: Fingerprint,
+    encoder: OnceLock<Encoder>,
+}
+
+impl Parameters {
+    /// Finds the moduli that bring the lower levels closest to their `scale_bits`.
+    fn descend(chain: Chain, top_scale: f64, scale_bits: &[f64]) -> Result<Self> {
+        let mut level = Level {
+            basis: chain.top(),
+            scale: top_scale,
+        };
+        let mut moduli = vec![level.basis.clone()];
+        for target in scale_bits.iter().rev() {
+            let dropped = 2.0 * level.scale.log2() - target;
+            level = level.rescaled(chain.modulus(level.basis.bits() - dropped)?);
+            moduli.push(level.basis.clone());
+        }
+        Self::assemble(chain, top_scale, moduli)
+    }
+
+    fn assemble(chain: Chain, top_scale: f64, moduli: Vec<Basis>) -> Result<Self> {
+        let values = |basis: &Basis| basis.iter().map(Prime::value).collect();
+        let description = Description {
+            chain: chain.description(),
+            top_scale,
+            moduli: moduli.iter().map(values).collect(),
+        };
+        let mut levels: Vec<Level> = Vec::new();
+        for basis in moduli {
+            levels.push(match levels.last() {
+                Some(above) => above.rescaled(basis),
+                None => Level {
+                    basis,
+                    scale: top_scale,
+                },
+            });
+        }
+        levels.reverse();
+        // Lowering a value multiplies it by an integer of about the ratio of two moduli.
+        let steep = |pair: &[Level]| pair[1].basis.ratio(&pair[0].basis) >= 1024.0;
+        let usable = |level: &Level| level.scale > 1.0 && level.scale.log2() < level.basis.bits();
+        if levels.is_empty() || !levels.windows(2).all(steep) || !levels.iter().all(usable) {
+            return Err(Error::Invalid(
+                "the scales change too fast between levels".into(),
+            ));
+        }
+        let (fingerprint, encoder) = (Fingerprint::of(&description), OnceLock::new());
+        Ok(Self(Arc::new(Ladder {
+            chain,
+            levels,
+            description,
+            fingerprint,
+            encoder,
+        })))
+    }
+
+    /// Levels 0 to `level` in another ring, by default the smallest secure one. A
+    /// [`crate::RingSwitchKey`] joins the two sets at that level.
+    pub fn in_other_ring(&self, level: usize, log_degree: Option<u32>) -> Result<Self> {
+        self.check_level(level)?;
+        let basis = self.modulus(level);
+        let chain = chain_for(basis.bits(), log_degree, self.chain().security())?;
+        let top_scale = self.scale(level) * chain.top().ratio(basis);
+        let scale_bits: Vec<f64> = (0..level).map(|level| self.scale(level).log2()).collect();
+        Self::descend(chain, top_scale, &scale_bits)
+    }
+
+    /// The ring and its primes.
+    pub fn chain(&self) -> &Chain {
+        &self.0.chain
+    }
+
+    /// The ring.
+    pub fn ring(&self) -> &Ring {
+        self.chain().ring()
+    }
+
+    /// How many values a ciphertext holds: N/2.
+    pub fn slots(&self) -> usize {
+        self.ring().degree() / 2
+    }
+
+    /// The top level, which is how many multiplications fit in a row.
+    pub fn levels(&self) -> usize {
+        self.0.levels.len() - 1
+    }
+
+    /// The modulus of a level up to [`Self::levels`].
+    pub fn modulus(&self, level: usize) -> &Basis {
+        &self.0.levels[level].basis
+    }
+
+    /// The exact scale of a level up to [`Self::levels`].
+    pub fn scale(&self, level: usize) -> f64 {
+        self.0.levels[level].scale
+    }
+
+    /// The value that a level's modulus stands for: Q/Δ.
+    pub fn capacity(&self, level: usize) -> f64 {
+        self.modulus(level).ratio(&Basis::from_iter([])) / self.scale(level)
+    }
+
+    /// The deviation in a slot's real or imaginary part, for a variance from the noise model.
+    pub fn slot_noise(&self, variance: f64, level: usize) -> f64 {
+        (variance * self.slots() as f64).sqrt() / self.scale(level)
+    }
+
+    /// The encoder for this ring.
+    pub fn encoder(&self) -> &Encoder {
+        self.0.encoder.get_or_init(|| Encoder::new(self.ring()))
+    }
+
+    /// The hash that files carry.
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.0.fingerprint
+    }
+
+    pub(crate) fn check_level(&self, level: usize) -> Result<()> {
+        let available = self.levels();
+        (level <= available)
+            .then_some(())
+            .ok_or(Error::TooFewLevels {
+                needed: level,
+                available,
+            })
+    }
+
+    /// Refuses an object made with other parameters.
+    pub fn check_same(&self, other: &Self) -> Result<()> {
+        (self == other)
+            .then_some(())
+            .ok_or(Error::ForeignParameters)
+    }
+}
+
+impl Level {
+    fn rescaled(&self, basis: Basis) -> Self {
+        let scale = self.scale * self.scale * basis.ratio(&self.basis);
+        Self { basis, scale }
+    }
+}
+
+impl PartialEq for Parameters {
+    fn eq(&self, other: &Self) -> bool {
+        self.fingerprint() == other.fingerprint()
+    }
+}
+
+impl fmt::Debug for Parameters {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            formatter,
+            "N = 2^{}, {} levels, {:.0} bits of modulus ({:.0} in keys), {}-bit security",
+            self.ring().log_degree(),
+            self.levels(),
+            self.chain().top().bits(),
+            self.chain().primes().bits(),
+            self.chain().security().bits(),
+        )
+    }
+}
+
+impl Stored for Parameters {
+    const KIND: Kind = Kind::CkksParameters;
+    type Context = ();
+
+    fn owner(&self) -> (Fingerprint, KeyId) {
+        (self.fingerprint(), KeyId::default())
+    }
+
+    fn expected((): &()) -> Option<Fingerprint> {
+        None
+    }
+
+    fn write_content(&self, writer: &mut Writer) -> chimera_torus::Result<()> {
+        writer.metadata(&self.0.description)
+    }
+
+    fn read_content(reader: &mut Reader, (): &()) -> chimera_torus::Result<Self> {
+        let Description {
+            chain,
+            top_scale,
+            moduli,
+        } = reader.metadata()?;
+        let chain = Chain::from_description(&chain)?;
+        let moduli = moduli.iter().map(|primes| chain.basis(primes));
+        let moduli = moduli.collect::<chimera_torus::Result<_>>()?;
+        Self::assemble(chain, top_scale, moduli)
+            .map_err(|_| chimera_torus::Error::Corrupt("its levels do not form a ladder"))
+    }
+}

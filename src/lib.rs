@@ -1,0 +1,3 @@
+//! x
+pub use chimera_ckks as ckks;
+pub use chimera_torus as torus;

@@ -6,7 +6,6 @@ use std::error::Error;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use chimera_he::torus::ring::Prime;
 use workload::Workload;
 
 /// The median time of a short batch.
@@ -23,7 +22,8 @@ fn median_seconds(mut operation: impl FnMut()) -> f64 {
 
 /// One forward `tfhe-ntt` transform at N = 2^16, which says how fast this machine is.
 fn yardstick() -> Result<f64, Box<dyn Error>> {
-    let prime = Prime::below(50.0, 16, &[])?.value();
+    let prime = tfhe_ntt::prime::largest_prime_in_arithmetic_progression64(1 << 17, 1, 0, 1 << 50);
+    let prime = prime.ok_or("no prime")?;
     let plan = tfhe_ntt::prime64::Plan::try_new(1 << 16, prime).ok_or("no transform")?;
     let mut row: Vec<u64> = (0..1 << 16).collect();
     Ok(median_seconds(|| plan.fwd(black_box(&mut row))))

@@ -20,7 +20,7 @@ pub enum Error {
     },
     #[error("ring degree 2^{log_degree} is outside the supported 2^7 to 2^17")]
     UnsupportedDegree { log_degree: u32 },
-    #[error("{value} is not a prime below 2^50 that is 1 modulo 2^{}", log_degree + 1)]
+    #[error("{value} is not a prime below 2^49 that is 1 modulo 2^{}", log_degree + 1)]
     UnsuitablePrime { value: u64, log_degree: u32 },
     #[error("no prime below 2^{bits:.1} suits ring degree 2^{log_degree}; use a larger modulus")]
     NoPrime { bits: f64, log_degree: u32 },

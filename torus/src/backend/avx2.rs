@@ -1,6 +1,6 @@
 //! Four residues at once as doubles, whose products a fused multiply-add splits exactly.
 //!
-//! Lazy values are signed integers: within 4q/3 of zero going forward, and within q going back.
+//! Lazy values are signed integers: within 4q of zero going forward, and within q going back.
 
 use std::arch::x86_64::*;
 
@@ -55,8 +55,8 @@ impl Avx2 {
 
 impl Lanes for Avx2 {
     const WIDTH: usize = 4;
-    // Each term is below 7q/8 in size, and a double holds integers up to 8q.
-    const TERMS: usize = 8;
+    // Each term is below 3q/4 in size, and a double holds integers up to 16q.
+    const TERMS: usize = 16;
     type Vector = __m256d;
     type Sum = __m256d;
 
@@ -146,8 +146,18 @@ impl Lanes for Avx2 {
     }
 
     #[inline(always)]
+    unsafe fn tighten(self, x: __m256d, canonical: bool) -> __m256d {
+        if canonical { x } else { self.centre(x) }
+    }
+
+    #[inline(always)]
+    unsafe fn reduce_forward(self, x: __m256d) -> __m256d {
+        self.lift(self.centre(x))
+    }
+
+    #[inline(always)]
     unsafe fn forward(self, x: __m256d, y: __m256d, w: Factor<Self>) -> [__m256d; 2] {
-        let (x, product) = (self.centre(x), self.mul(y, w));
+        let product = self.mul(y, w);
         [_mm256_add_pd(x, product), _mm256_sub_pd(x, product)]
     }
 
@@ -161,7 +171,7 @@ impl Lanes for Avx2 {
 
     #[inline(always)]
     unsafe fn reduce(self, x: __m256d) -> __m256d {
-        self.lift(self.centre(x))
+        self.lift(x)
     }
 
     #[inline(always)]
@@ -187,7 +197,7 @@ impl Lanes for Avx2 {
 
     #[inline(always)]
     unsafe fn finish(self, sum: __m256d) -> __m256d {
-        self.reduce(sum)
+        self.reduce_forward(sum)
     }
 
     fn weight(_: &Prime, value: u64) -> u64 {
@@ -201,6 +211,6 @@ impl Lanes for Avx2 {
 
     #[inline(always)]
     unsafe fn finish_weighted(self, sum: __m256d) -> __m256d {
-        self.reduce(sum)
+        self.reduce_forward(sum)
     }
 }

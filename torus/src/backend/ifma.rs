@@ -1,7 +1,8 @@
 //! Eight residues at once with AVX-512's 52-bit multipliers.
 //!
-//! The butterflies are Harvey's: lazy values stay in [0, 4q) going forward and [0, 2q) going
-//! back. Sums are 104-bit, and are finished by a Montgomery reduction.
+//! The multipliers ignore the top twelve bits of a lane, so the forward transform never clears
+//! them: its values are in [0, 8q) modulo 2^52. Going back they are Harvey's, in [0, 2q). Sums
+//! are 104-bit, and are finished by a Montgomery reduction.
 
 use std::arch::x86_64::*;
 
@@ -13,6 +14,8 @@ pub(super) struct Ifma {
     q: __m512i,
     twice_q: __m512i,
     minus_q: __m512i,
+    thrice_q: __m512i,
+    unit_quotient: __m512i,
     q_inverse: __m512i,
     radix: Factor<Self>,
 }
@@ -28,8 +31,28 @@ unsafe fn fold(x: __m512i, bound: __m512i) -> __m512i {
     _mm512_min_epu64(x, _mm512_sub_epi64(x, bound))
 }
 
+#[inline(always)]
+unsafe fn low_bits(x: __m512i) -> __m512i {
+    _mm512_and_si512(x, splat((1 << 52) - 1))
+}
+
 impl Ifma {
-    /// sum / 2^52 modulo q, in [0, 4q): twelve products bring under 3q, and the sum starts at q.
+    /// start + (x·w mod q, in [0, 2q)), modulo 2^52.
+    #[inline(always)]
+    unsafe fn shoup(self, start: __m512i, x: __m512i, w: Factor<Self>) -> __m512i {
+        let multiple = _mm512_madd52hi_epu64(_mm512_setzero_si512(), x, w.quotient);
+        let product = _mm512_madd52lo_epu64(start, x, w.value);
+        _mm512_madd52lo_epu64(product, multiple, self.minus_q)
+    }
+
+    /// x mod q in [0, 2q), modulo 2^52.
+    #[inline(always)]
+    unsafe fn barrett(self, x: __m512i) -> __m512i {
+        let multiple = _mm512_madd52hi_epu64(_mm512_setzero_si512(), x, self.unit_quotient);
+        _mm512_madd52lo_epu64(x, multiple, self.minus_q)
+    }
+
+    /// sum / 2^52 modulo q, in [0, 4q): 24 products bring under 3q, and the sum starts at q.
     #[inline(always)]
     unsafe fn montgomery(self, [low, high]: [__m512i; 2]) -> __m512i {
         let zero = _mm512_setzero_si512();
@@ -41,7 +64,7 @@ impl Ifma {
 
 impl Lanes for Ifma {
     const WIDTH: usize = 8;
-    const TERMS: usize = 12;
+    const TERMS: usize = 24;
     type Vector = __m512i;
     type Sum = [__m512i; 2];
 
@@ -51,6 +74,8 @@ impl Lanes for Ifma {
         Self {
             q: splat(q),
             twice_q: splat(2 * q),
+            thrice_q: splat(3 * q),
+            unit_quotient: splat(prime.quotient(1)),
             minus_q: splat(q.wrapping_neg()),
             q_inverse: splat(prime.word_inverse()),
             radix: Factor {
@@ -129,21 +154,24 @@ impl Lanes for Ifma {
 
     #[inline(always)]
     unsafe fn mul(self, x: __m512i, w: Factor<Self>) -> __m512i {
-        let zero = _mm512_setzero_si512();
-        let multiple = _mm512_madd52hi_epu64(zero, x, w.quotient);
-        let product = _mm512_madd52lo_epu64(zero, x, w.value);
-        let remainder = _mm512_madd52lo_epu64(product, multiple, self.minus_q);
-        _mm512_and_si512(remainder, splat((1 << 52) - 1))
+        low_bits(self.shoup(_mm512_setzero_si512(), x, w))
+    }
+
+    /// Into [3q, 5q), as each level moves a value by at most q.
+    #[inline(always)]
+    unsafe fn tighten(self, x: __m512i, canonical: bool) -> __m512i {
+        _mm512_add_epi64(if canonical { x } else { self.barrett(x) }, self.thrice_q)
     }
 
     #[inline(always)]
     unsafe fn forward(self, x: __m512i, y: __m512i, w: Factor<Self>) -> [__m512i; 2] {
-        let x = fold(x, self.twice_q);
-        let product = self.mul(y, w);
-        [
-            _mm512_add_epi64(x, product),
-            _mm512_sub_epi64(_mm512_add_epi64(x, self.twice_q), product),
-        ]
+        let product = self.shoup(self.minus_q, y, w);
+        [_mm512_add_epi64(x, product), _mm512_sub_epi64(x, product)]
+    }
+
+    #[inline(always)]
+    unsafe fn reduce_forward(self, x: __m512i) -> __m512i {
+        self.reduce(low_bits(self.barrett(x)))
     }
 
     #[inline(always)]
@@ -157,7 +185,7 @@ impl Lanes for Ifma {
 
     #[inline(always)]
     unsafe fn reduce(self, x: __m512i) -> __m512i {
-        fold(fold(x, self.twice_q), self.q)
+        fold(x, self.q)
     }
 
     #[inline(always)]
@@ -199,6 +227,6 @@ impl Lanes for Ifma {
 
     #[inline(always)]
     unsafe fn finish_weighted(self, sum: [__m512i; 2]) -> __m512i {
-        self.reduce(self.montgomery(sum))
+        self.reduce(fold(self.montgomery(sum), self.twice_q))
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::ring::Prime;
 
-/// Modular arithmetic on `WIDTH` residues at once, for a prime q < 2^50.
+/// Modular arithmetic on `WIDTH` residues at once, for a prime q < 2^49.
 ///
 /// A vector is *canonical* when every lane is in [0, q), and *lazy* when it is only congruent to
 /// its residue, within a range that each implementation states and keeps.
@@ -20,7 +20,14 @@ pub(super) trait Lanes: Copy {
 
     unsafe fn new(prime: &Prime) -> Self;
 
-    /// Reads integers below 2^50.
+    /// Asks for a cache line. The address need not be valid.
+    #[inline(always)]
+    unsafe fn prefetch(_address: *const u64) {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
+    }
+
+    /// Reads integers below 2^49.
     unsafe fn load(from: *const u64) -> Self::Vector;
     /// Writes a canonical vector.
     unsafe fn store(to: *mut u64, vector: Self::Vector);
@@ -43,13 +50,18 @@ pub(super) trait Lanes: Copy {
 
     /// x·w, lazy.
     unsafe fn mul(self, x: Self::Vector, w: Factor<Self>) -> Self::Vector;
+    /// Brings a lazy or canonical x into the range from which three levels of `forward` can
+    /// follow with no reduction. Leaving that bit of room is why primes stop at 49 bits.
+    unsafe fn tighten(self, x: Self::Vector, canonical: bool) -> Self::Vector;
     /// (x + w·y, x − w·y), lazy.
     unsafe fn forward(self, x: Self::Vector, y: Self::Vector, w: Factor<Self>)
     -> [Self::Vector; 2];
+    /// From the results of `forward` to canonical.
+    unsafe fn reduce_forward(self, x: Self::Vector) -> Self::Vector;
     /// (x + y, w·(y − x)), lazy.
     unsafe fn inverse(self, x: Self::Vector, y: Self::Vector, w: Factor<Self>)
     -> [Self::Vector; 2];
-    /// Lazy to canonical.
+    /// From the results of `mul` and `inverse` to canonical.
     unsafe fn reduce(self, x: Self::Vector) -> Self::Vector;
     /// Canonical in and out.
     unsafe fn add(self, x: Self::Vector, y: Self::Vector) -> Self::Vector;
@@ -57,7 +69,7 @@ pub(super) trait Lanes: Copy {
     unsafe fn sub(self, x: Self::Vector, y: Self::Vector) -> Self::Vector;
 
     unsafe fn empty_sum(self) -> Self::Sum;
-    /// Adds x·y, for x < 2^50 and canonical y.
+    /// Adds x·y, for x < 2^49 and canonical y.
     unsafe fn accumulate(self, sum: Self::Sum, x: Self::Vector, y: Self::Vector) -> Self::Sum;
     /// The canonical value of a sum.
     unsafe fn finish(self, sum: Self::Sum) -> Self::Vector;

@@ -8,12 +8,14 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod ifma;
+mod fused;
 mod lanes;
 mod ntt;
 mod pool;
 mod portable;
 mod rows;
 
+pub(crate) use fused::Digit;
 pub(crate) use pool::{Pool, Row};
 pub(crate) use rows::WeightedSum;
 
@@ -120,6 +122,10 @@ macro_rules! dispatch {
 dispatch! {
     fn forward(prime: &Prime, row: &mut [u64]) = ntt::forward::<L>;
     fn inverse(prime: &Prime, out: &mut [u64], row: &[u64], factor: u64) = ntt::inverse::<L>;
+    fn forward_and_add(prime: &Prime, row: &mut [u64], terms: &[(&[u64], u64)])
+        = fused::forward_and_add::<L>;
+    fn key_product(prime: &Prime, outs: [&mut [u64]; 2], terms: &mut [(Digit, [&[u64]; 2])])
+        = fused::key_product::<L>;
     fn add(prime: &Prime, out: &mut [u64], operands: [&[u64]; 2], subtract: bool) = rows::add::<L>;
     fn mul_add(prime: &Prime, out: &mut [u64], operands: [&[u64]; 3]) = rows::mul_add::<L>;
     fn permute(out: &mut [u64], row: &[u64], permutation: &Automorphism) = rows::permute::<L>;

@@ -2,12 +2,14 @@
 //!
 //! The butterflies form a binary tree: node n splits its block with twiddle n, and has children
 //! 2n and 2n + 1. A *pass* keeps up to three levels of the tree in registers, and passes run depth
-//! first so that the lower ones work in L1. A *leaf* finishes eight vectors, lanes included.
+//! first so that the lower ones work in L1. The last levels are between the lanes of a vector.
 //! Within a level, the inverse twiddles are the forward ones negated and in reverse order, so one
 //! table serves both directions. Output is in bit-reversed order.
 
 // The loops below index register arrays, and must unroll completely.
 #![allow(clippy::needless_range_loop)]
+
+use std::ops::Range;
 
 use super::lanes::{Factor, Lanes};
 use crate::ring::Prime;
@@ -27,6 +29,10 @@ unsafe fn subtree<L: Lanes, const SIZE: usize, const FORWARD: bool>(
 ) -> [Factor<L>; SIZE] {
     let root = if FORWARD { node } else { mirror(node) };
     let mut twiddles = [lanes.twiddles(table.add(root), 1, false); SIZE];
+    let later = if FORWARD { root + 16 } else { root.saturating_sub(16) };
+    for depth in 0..SIZE.ilog2() {
+        L::prefetch(table.wrapping_add(later << depth));
+    }
     for heap in 2..SIZE {
         let depth = heap.ilog2();
         let branch = if FORWARD { heap } else { mirror(heap) } - (1 << depth);
@@ -73,207 +79,242 @@ unsafe fn levels<L: Lanes, const SIZE: usize, const FORWARD: bool>(
     }
 }
 
-/// One level of butterflies between lanes, in the four pairs of vectors of the leaf at `node`.
+/// One level of butterflies between lanes, in the pairs of vectors from the one at `node` on.
 /// Zipping rotates the index bits, which leaves the `COUNT` twiddles in their stored order.
 #[inline(always)]
 unsafe fn lane_level<L: Lanes, const COUNT: usize, const FORWARD: bool>(
     lanes: L,
-    x: &mut [L::Vector; 8],
+    pairs: &mut [[L::Vector; 2]; PAIRS],
     table: *const u64,
     node: usize,
 ) {
     if COUNT > L::WIDTH {
         return;
     }
-    for pair in 0..4 {
-        let (a, b) = (x[2 * pair], x[2 * pair + 1]);
-        [x[2 * pair], x[2 * pair + 1]] = if FORWARD {
-            let w = lanes.twiddles(table.add((4 * node + pair) * COUNT), COUNT, false);
+    let ahead = BLOCK / (2 * L::WIDTH);
+    let later = if FORWARD { node + ahead } else { mirror(node).saturating_sub(ahead) };
+    prefetch::<L>(table.wrapping_add(later * COUNT), PAIRS * COUNT);
+    for pair in 0..PAIRS {
+        let [a, b] = pairs[pair];
+        pairs[pair] = if FORWARD {
+            let w = lanes.twiddles(table.add((node + pair) * COUNT), COUNT, false);
             let [a, b] = L::zip(a, b);
-            lanes.forward(a, b, w)
+            lanes.forward(if COUNT == 2 { lanes.tighten(a, false) } else { a }, b, w)
         } else {
-            let w = lanes.twiddles(
-                table.add((4 * mirror(node) + 3 - pair) * COUNT),
-                COUNT,
-                true,
-            );
+            let w = lanes.twiddles(table.add((mirror(node) - pair) * COUNT), COUNT, true);
             let [a, b] = lanes.inverse(a, b, w);
             L::unzip(a, b)
         };
     }
 }
 
-/// One transform's row and constants.
+/// Pairs of vectors whose lane levels run side by side, to cover the multipliers' latency.
+const PAIRS: usize = 8;
+/// The residues that are finished together while in L1.
+const BLOCK: usize = 1024;
+
+/// The blocks of a row, in order.
+#[inline(always)]
+pub(super) fn blocks(len: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len).step_by(BLOCK).map(move |start| start..len.min(start + BLOCK))
+}
+
+/// The transform of one row, which advances a block at a time so that a caller can use each
+/// block while it is in cache.
 #[derive(Clone, Copy)]
-struct Transform<L: Lanes> {
+pub(super) struct Transform<L: Lanes> {
     lanes: L,
     table: *const u64,
     row: *mut u64,
-    log_len: u32,
+    /// log₂ of the span of each pass from the root down, and then of a vector.
+    spans: [u32; 8],
+    passes: usize,
     /// What the inverse multiplies its output by, alone and times the root's twiddle.
     scale: [Factor<L>; 2],
+    /// Rows whose blocks the caller will want next. Fetching them here hides the wait.
+    upcoming: [*const u64; 2],
 }
 
 impl<L: Lanes> Transform<L> {
-    const LOG_LEAF: u32 = (8 * L::WIDTH).ilog2();
-
+    /// `row` must outlive the transform, and `upcoming` is only a hint.
     #[inline(always)]
-    unsafe fn new(prime: &Prime, row: &mut [u64], scale: u64) -> Self {
+    pub unsafe fn new(prime: &Prime, row: &mut [u64], upcoming: [*const u64; 2]) -> Self {
         let (lanes, table) = (L::new(prime), prime.twiddle_quotients());
         assert!(row.len().is_power_of_two() && (128..=table.len()).contains(&row.len()));
-        let twisted = prime.mul(scale, prime.imaginary_unit());
-        Self {
-            lanes,
-            table: table.as_ptr(),
-            row: row.as_mut_ptr(),
-            log_len: row.len().ilog2(),
-            scale: [
-                lanes.factor(scale, prime.quotient(scale)),
-                lanes.factor(twisted, prime.quotient(twisted)),
-            ],
-        }
-    }
-
-    /// log₂ of the block size at each pass from the root down, then at the leaves; and how many
-    /// passes there are.
-    #[inline(always)]
-    fn schedule(self) -> ([u32; 8], usize) {
-        let passes = (self.log_len - Self::LOG_LEAF).div_ceil(3) as usize;
-        let mut sizes = [self.log_len; 8];
+        let mut spans = [row.len().ilog2(); 8];
+        let passes = (spans[0] - L::WIDTH.ilog2()).div_ceil(3) as usize;
         for pass in 0..passes {
-            let levels = (sizes[pass] - Self::LOG_LEAF).div_ceil((passes - pass) as u32);
-            sizes[pass + 1] = sizes[pass] - levels;
+            let levels = (spans[pass] - L::WIDTH.ilog2()).div_ceil((passes - pass) as u32);
+            spans[pass + 1] = spans[pass] - levels;
         }
-        (sizes, passes)
+        let (table, row, scale) = (table.as_ptr(), row.as_mut_ptr(), [lanes.factor(0, 0); 2]);
+        Self { lanes, table, row, spans, passes, scale, upcoming }
     }
 
     #[inline(always)]
-    fn node(self, start: usize, log_block: u32) -> usize {
-        ((1 << self.log_len) + start) >> log_block
+    pub fn row(&self) -> *const u64 {
+        self.row
     }
 
+    #[inline(always)]
+    fn node(&self, start: usize, log_span: u32) -> usize {
+        ((1 << self.spans[0]) + start) >> log_span
+    }
+
+    /// The butterflies of the subtrees of span 2^`log_span` that start in `starts`.
     #[inline(always)]
     unsafe fn radix_pass<const SIZE: usize, const FORWARD: bool, const ROOT: bool>(
-        self,
-        start: usize,
-        log_block: u32,
+        &self,
+        starts: Range<usize>,
+        log_span: u32,
+        upcoming: *const u64,
     ) {
-        let (lanes, stride) = (self.lanes, (1 << log_block) / SIZE);
-        let mut twiddles =
-            subtree::<L, SIZE, FORWARD>(lanes, self.table, self.node(start, log_block));
-        if ROOT && !FORWARD {
-            twiddles[1] = self.scale[1];
-        }
-        for column in 0..stride / L::WIDTH {
-            let at = self.row.add(start + column * L::WIDTH);
-            let mut x = [twiddles[0].value; SIZE];
-            for i in 0..SIZE {
-                x[i] = if ROOT && FORWARD {
-                    L::load(at.add(i * stride))
-                } else {
-                    L::load_lazy(at.add(i * stride))
-                };
+        let Self { lanes, table, row, scale, .. } = *self;
+        let (stride, mut start) = ((1 << log_span) / SIZE, starts.start);
+        let (mut node, mut upcoming) = (self.node(start, log_span), upcoming);
+        while start < starts.end {
+            let mut twiddles = subtree::<L, SIZE, FORWARD>(lanes, table, node);
+            if ROOT && !FORWARD {
+                twiddles[1] = scale[1];
             }
-            levels::<L, SIZE, FORWARD>(lanes, &mut x, &twiddles);
-            for i in 0..SIZE {
-                if ROOT && !FORWARD {
-                    if i < SIZE / 2 {
-                        x[i] = lanes.mul(x[i], self.scale[0]);
+            for column in 0..stride / L::WIDTH {
+                let at = row.add(start + column * L::WIDTH);
+                if !upcoming.is_null() {
+                    upcoming = prefetch::<L>(upcoming, SIZE * L::WIDTH / 2);
+                }
+                let mut x = [twiddles[0].value; SIZE];
+                for i in 0..SIZE {
+                    let at = at.add(i * stride);
+                    x[i] = if ROOT && FORWARD { L::load(at) } else { L::load_lazy(at) };
+                    if FORWARD && i < SIZE / 2 {
+                        x[i] = lanes.tighten(x[i], ROOT);
                     }
-                    L::store(at.add(i * stride), lanes.reduce(x[i]));
-                } else {
-                    L::store_lazy(at.add(i * stride), x[i]);
+                }
+                levels::<L, SIZE, FORWARD>(lanes, &mut x, &twiddles);
+                for i in 0..SIZE {
+                    if ROOT && !FORWARD {
+                        if i < SIZE / 2 {
+                            x[i] = lanes.mul(x[i], scale[0]);
+                        }
+                        L::store(at.add(i * stride), lanes.reduce(x[i]));
+                    } else {
+                        L::store_lazy(at.add(i * stride), x[i]);
+                    }
                 }
             }
+            (start, node) = (start + (1 << log_span), node + 1);
         }
     }
 
     #[inline(always)]
-    unsafe fn pass<const FORWARD: bool, const ROOT: bool>(self, start: usize, sizes: &[u32]) {
-        match sizes[0] - sizes[1] {
-            1 => self.radix_pass::<2, FORWARD, ROOT>(start, sizes[0]),
-            2 => self.radix_pass::<4, FORWARD, ROOT>(start, sizes[0]),
-            _ => self.radix_pass::<8, FORWARD, ROOT>(start, sizes[0]),
+    unsafe fn pass<const FORWARD: bool>(&self, pass: usize, starts: Range<usize>, upcoming: *const u64) {
+        let span = self.spans[pass];
+        // The two lowest passes each fetch half of the upcoming block.
+        let upcoming = match self.passes - pass {
+            _ if 1 << span > BLOCK => std::ptr::null(),
+            2 => upcoming,
+            1 => upcoming.wrapping_add(starts.len() / 2),
+            _ => std::ptr::null(),
+        };
+        match (pass, span - self.spans[pass + 1]) {
+            (0, 2) => self.radix_pass::<4, FORWARD, true>(starts, span, upcoming),
+            (0, _) => self.radix_pass::<8, FORWARD, true>(starts, span, upcoming),
+            (_, 2) => self.radix_pass::<4, FORWARD, false>(starts, span, upcoming),
+            (_, _) => self.radix_pass::<8, FORWARD, false>(starts, span, upcoming),
         }
     }
 
+    /// Leaves canonical evaluations in `block`, once the blocks before it have had their turn.
     #[inline(always)]
-    unsafe fn forward_leaf(self, start: usize) {
-        let Self { lanes, table, .. } = self;
-        let (at, node) = (self.row.add(start), self.node(start, Self::LOG_LEAF));
-        let mut x = [L::load_lazy(at); 8];
-        for i in 1..8 {
-            x[i] = L::load_lazy(at.add(i * L::WIDTH));
+    pub unsafe fn forward(&self, block: Range<usize>) {
+        let Self { lanes, table, row, .. } = *self;
+        let [first, second] = self.upcoming.map(|row| row.wrapping_add(block.start));
+        for pass in 0..self.passes {
+            if block.start.trailing_zeros() >= self.spans[pass] {
+                self.pass::<true>(pass, block.clone(), first);
+            }
         }
-        levels::<L, 8, true>(lanes, &mut x, &subtree::<L, 8, true>(lanes, table, node));
-        lane_level::<L, 2, true>(lanes, &mut x, table, node);
-        lane_level::<L, 4, true>(lanes, &mut x, table, node);
-        lane_level::<L, 8, true>(lanes, &mut x, table, node);
-        for pair in 0..4 {
-            let [a, b] = L::zip(lanes.reduce(x[2 * pair]), lanes.reduce(x[2 * pair + 1]));
-            L::store(at.add(2 * pair * L::WIDTH), a);
-            L::store(at.add((2 * pair + 1) * L::WIDTH), b);
+        let mut upcoming = second;
+        for start in block.step_by(2 * PAIRS * L::WIDTH) {
+            let (at, node) = (row.add(start), self.node(start, L::WIDTH.ilog2() + 1));
+            let mut pairs = [[L::load_lazy(at); 2]; PAIRS];
+            for i in 0..2 * PAIRS {
+                pairs[i / 2][i % 2] = L::load_lazy(at.add(i * L::WIDTH));
+            }
+            lane_level::<L, 2, true>(lanes, &mut pairs, table, node);
+            upcoming = prefetch::<L>(upcoming, PAIRS * L::WIDTH);
+            lane_level::<L, 4, true>(lanes, &mut pairs, table, node);
+            lane_level::<L, 8, true>(lanes, &mut pairs, table, node);
+            upcoming = prefetch::<L>(upcoming, PAIRS * L::WIDTH);
+            for pair in 0..PAIRS {
+                let [a, b] = pairs[pair];
+                let [a, b] = L::zip(lanes.reduce_forward(a), lanes.reduce_forward(b));
+                L::store(at.add(2 * pair * L::WIDTH), a);
+                L::store(at.add((2 * pair + 1) * L::WIDTH), b);
+            }
         }
     }
 
+    /// Takes in a block of evaluations from `source`. The last block finishes the row.
     #[inline(always)]
-    unsafe fn inverse_leaf(self, source: *const u64, start: usize) {
-        let Self { lanes, table, .. } = self;
-        let (from, node) = (source.add(start), self.node(start, Self::LOG_LEAF));
-        let mut x = [L::load(from); 8];
-        for pair in 0..4 {
-            let at = from.add(2 * pair * L::WIDTH);
-            [x[2 * pair], x[2 * pair + 1]] = L::unzip(L::load(at), L::load(at.add(L::WIDTH)));
+    unsafe fn inverse(&self, source: *const u64, block: Range<usize>) {
+        let Self { lanes, table, row, .. } = *self;
+        let mut upcoming = row.cast_const().wrapping_add(block.end);
+        for start in block.clone().step_by(2 * PAIRS * L::WIDTH) {
+            let (from, node) = (source.add(start), self.node(start, L::WIDTH.ilog2() + 1));
+            let mut pairs = [[L::load(from); 2]; PAIRS];
+            for pair in 0..PAIRS {
+                let at = from.add(2 * pair * L::WIDTH);
+                pairs[pair] = L::unzip(L::load(at), L::load(at.add(L::WIDTH)));
+            }
+            lane_level::<L, 8, false>(lanes, &mut pairs, table, node);
+            upcoming = prefetch::<L>(upcoming, PAIRS * L::WIDTH);
+            lane_level::<L, 4, false>(lanes, &mut pairs, table, node);
+            lane_level::<L, 2, false>(lanes, &mut pairs, table, node);
+            upcoming = prefetch::<L>(upcoming, PAIRS * L::WIDTH);
+            for i in 0..2 * PAIRS {
+                L::store_lazy(row.add(start + i * L::WIDTH), pairs[i / 2][i % 2]);
+            }
         }
-        lane_level::<L, 8, false>(lanes, &mut x, table, node);
-        lane_level::<L, 4, false>(lanes, &mut x, table, node);
-        lane_level::<L, 2, false>(lanes, &mut x, table, node);
-        levels::<L, 8, false>(lanes, &mut x, &subtree::<L, 8, false>(lanes, table, node));
-        for i in 0..8 {
-            L::store_lazy(self.row.add(start + i * L::WIDTH), x[i]);
+        for pass in (0..self.passes).rev() {
+            if block.end.trailing_zeros() >= self.spans[pass] {
+                let start = block.start.min(block.end - (1 << self.spans[pass]));
+                self.pass::<false>(pass, start..block.end, source.wrapping_add(block.end));
+            }
         }
     }
+}
+
+/// Asks for `words` words, and returns the address after them.
+#[inline(always)]
+unsafe fn prefetch<L: Lanes>(from: *const u64, words: usize) -> *const u64 {
+    for line in 0..words.div_ceil(8) {
+        L::prefetch(from.wrapping_add(8 * line));
+    }
+    from.wrapping_add(words)
 }
 
 /// Canonical coefficients to canonical evaluations, in place.
 #[inline(always)]
 pub(super) unsafe fn forward<L: Lanes>(prime: &Prime, row: &mut [u64]) {
-    let len = row.len();
-    let transform = Transform::<L>::new(prime, row, 0);
-    let (sizes, passes) = transform.schedule();
-    let step = 1 << sizes[passes - 1];
-    transform.pass::<true, true>(0, &sizes);
-    for start in (0..len).step_by(step) {
-        for pass in 1..passes {
-            if start.trailing_zeros() >= sizes[pass] {
-                transform.pass::<true, false>(start, &sizes[pass..]);
-            }
-        }
-        for leaf in (start..start + step).step_by(8 * L::WIDTH) {
-            transform.forward_leaf(leaf);
-        }
+    let (len, upcoming) = (row.len(), [row.as_ptr(); 2]);
+    let transform = Transform::<L>::new(prime, row, upcoming);
+    for block in blocks(len) {
+        transform.forward(block);
     }
 }
 
 /// Canonical evaluations to canonical coefficients times `factor`.
 #[inline(always)]
 pub(super) unsafe fn inverse<L: Lanes>(prime: &Prime, out: &mut [u64], row: &[u64], factor: u64) {
-    let len = out.len();
-    assert_eq!(row.len(), len);
-    let len_inverse = prime.value() - (prime.value() - 1) / len as u64;
-    let transform = Transform::<L>::new(prime, out, prime.mul(factor, len_inverse));
-    let (sizes, passes) = transform.schedule();
-    let step = 1 << sizes[passes - 1];
-    for start in (0..len).step_by(step) {
-        for leaf in (start..start + step).step_by(8 * L::WIDTH) {
-            transform.inverse_leaf(row.as_ptr(), leaf);
-        }
-        let end = start + step;
-        for pass in (1..passes).rev() {
-            if end.trailing_zeros() >= sizes[pass] {
-                transform.pass::<false, false>(end - (1 << sizes[pass]), &sizes[pass..]);
-            }
-        }
+    assert_eq!(row.len(), out.len());
+    let len_inverse = prime.value() - (prime.value() - 1) / row.len() as u64;
+    let scale = prime.mul(factor, len_inverse);
+    let mut transform = Transform::<L>::new(prime, out, [row.as_ptr(); 2]);
+    for (i, scale) in [scale, prime.mul(scale, prime.imaginary_unit())].into_iter().enumerate() {
+        transform.scale[i] = transform.lanes.factor(scale, prime.quotient(scale));
     }
-    transform.pass::<false, true>(0, &sizes);
+    for block in blocks(row.len()) {
+        transform.inverse(row.as_ptr(), block);
+    }
 }

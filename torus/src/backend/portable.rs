@@ -1,6 +1,6 @@
 //! One residue at a time with 64-bit multiplications, for any CPU.
 //!
-//! Lazy values stay in [0, 4q) going forward and [0, 2q) going back.
+//! Lazy values stay in [0, 8q) going forward and [0, 2q) going back.
 
 use std::hint::select_unpredictable;
 
@@ -108,8 +108,18 @@ impl Lanes for Portable {
     }
 
     #[inline(always)]
+    unsafe fn tighten(self, x: u64, canonical: bool) -> u64 {
+        if canonical { x } else { fold(fold(x, 4 * self.q), 2 * self.q) }
+    }
+
+    #[inline(always)]
+    unsafe fn reduce_forward(self, x: u64) -> u64 {
+        self.reduce(self.tighten(x, false))
+    }
+
+    #[inline(always)]
     unsafe fn forward(self, x: u64, y: u64, w: Factor<Self>) -> [u64; 2] {
-        let (x, product) = (fold(x, 2 * self.q), self.mul(y, w));
+        let product = self.mul(y, w);
         [x + product, x + 2 * self.q - product]
     }
 
@@ -120,7 +130,7 @@ impl Lanes for Portable {
 
     #[inline(always)]
     unsafe fn reduce(self, x: u64) -> u64 {
-        fold(fold(x, 2 * self.q), self.q)
+        fold(x, self.q)
     }
 
     #[inline(always)]

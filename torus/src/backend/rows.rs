@@ -6,6 +6,8 @@
 // The loops below index register arrays, and must unroll completely.
 #![allow(clippy::needless_range_loop)]
 
+use std::ops::Range;
+
 use super::lanes::Lanes;
 use crate::ring::Prime;
 
@@ -18,7 +20,7 @@ pub(crate) struct WeightedSum<'a> {
 
 /// The kernels read through raw pointers, so every row must be whole vectors of one length.
 #[inline(always)]
-fn check_lengths<'a>(len: usize, mut rows: impl Iterator<Item = &'a &'a [u64]>) {
+pub(super) fn check_lengths<'a>(len: usize, mut rows: impl Iterator<Item = &'a &'a [u64]>) {
     assert!(len.is_multiple_of(16) && rows.all(|row| row.len() == len));
 }
 
@@ -69,7 +71,7 @@ pub(super) unsafe fn permute<L: Lanes>(
 }
 
 /// Each target becomes Σᵢ weights\[i\]·sources\[i\] modulo its own prime. Sources may hold any
-/// integers below 2^50, which makes this the core of base conversion.
+/// integers below 2^49, which makes this the core of base conversion.
 #[inline(always)]
 pub(super) unsafe fn weighted_sums<L: Lanes>(targets: &mut [WeightedSum], sources: &[&[u64]]) {
     assert!(!sources.is_empty());
@@ -155,14 +157,25 @@ pub(super) unsafe fn pair_products<L: Lanes>(
     let len = outs[0].len();
     assert!(!terms.is_empty() && outs[1].len() == len);
     check_lengths(len, terms.iter().flatten());
-    let (lanes, outs) = (L::new(prime), outs.map(<[u64]>::as_mut_ptr));
+    let terms: Vec<_> = terms.iter().map(|term| term.map(<[u64]>::as_ptr)).collect();
+    pair_products_in(L::new(prime), outs.map(<[u64]>::as_mut_ptr), &terms, 0..len);
+}
+
+/// The same on a range for which every pointer is valid.
+#[inline(always)]
+pub(super) unsafe fn pair_products_in<L: Lanes>(
+    lanes: L,
+    outs: [*mut u64; 2],
+    terms: &[[*const u64; 3]],
+    range: Range<usize>,
+) {
     for (round, terms) in terms.chunks(L::TERMS).enumerate() {
-        for at in (0..len).step_by(L::WIDTH) {
+        for at in range.clone().step_by(L::WIDTH) {
             let mut sums = [lanes.empty_sum(); 2];
             for term in terms {
-                let x = L::load(term[0].as_ptr().add(at));
+                let x = L::load(term[0].add(at));
                 for part in 0..2 {
-                    let y = L::load(term[1 + part].as_ptr().add(at));
+                    let y = L::load(term[1 + part].add(at));
                     sums[part] = lanes.accumulate(sums[part], x, y);
                 }
             }

@@ -16,7 +16,7 @@ pub struct Coefficients {
 
 impl Coefficients {
     /// [`Self::from_reals`] takes sizes below 2 to this power.
-    pub const MAX_BITS: f64 = 95.0;
+    pub const MAX_BITS: f64 = 93.0;
 
     pub(super) fn from_rows(ring: &Ring, basis: &Basis, rows: Vec<Row>) -> Self {
         let (ring, basis) = (ring.clone(), basis.clone());
@@ -35,12 +35,12 @@ impl Coefficients {
         Self::from_rows(ring, basis, basis.iter().map(row).collect())
     }
 
-    /// Rounds N reals to integers. Each must be smaller in size than Q/2 and 2^95.
+    /// Rounds N reals to integers. Each must be smaller in size than Q/2 and 2^93.
     pub fn from_reals(ring: &Ring, basis: &Basis, values: &[f64]) -> Result<Self> {
-        const LIMB: f64 = (1u64 << 48) as f64;
-        // Adding this rounds a signed limb, and leaves limb + 2^48 in the low bits.
+        const LIMB: f64 = (1u64 << 47) as f64;
+        // Adding this rounds a signed limb, and leaves limb + 2^47 in the low bits.
         const ROUNDER: f64 = (1u64 << 52) as f64 + LIMB;
-        const LOW_BITS: u64 = (1 << 50) - 1;
+        const LOW_BITS: u64 = (1 << 49) - 1;
         assert_eq!(values.len(), ring.degree());
         let limit_bits = (basis.bits() - 1.0).min(Self::MAX_BITS);
         let limit = limit_bits.exp2();
@@ -59,7 +59,7 @@ impl Coefficients {
         let ones = ring.row(|row| row.fill(1));
         let rows = ring.map_rows(basis.len(), |i| {
             let prime = &basis[i];
-            let limb = prime.reduce(1 << 48);
+            let limb = prime.reduce(1 << 47);
             let offset = prime.neg(prime.mul(limb + 1, limb));
             ring.weighted_sum(prime, &[(&low, 1), (&high, limb), (&ones, offset)])
         });

@@ -15,26 +15,20 @@ pub(crate) struct Conversion<'a> {
 }
 
 impl<'a> Conversion<'a> {
-    /// `evaluations` gives x modulo each prime, as a non-empty weighted sum of evaluation rows.
-    pub fn new<'b>(
-        ring: &'a Ring,
-        primes: &'a [Prime],
-        evaluations: impl Fn(&Prime) -> Vec<(&'b [u64], u64)> + Sync,
-    ) -> Self {
-        let mut rows = ring.map_rows(primes.len(), |i| {
-            let prime = &primes[i];
-            let factor = prime.invert(prime.product(primes.iter().filter(|p| *p != prime)));
-            let inverse = |row: &[u64], weight| {
-                ring.row(|out| {
-                    ring.path
-                        .inverse(prime, out, row, prime.mul(weight, factor))
-                })
-            };
-            match evaluations(prime)[..] {
-                [(row, weight)] => inverse(row, weight),
-                ref terms => inverse(&ring.weighted_sum(prime, terms), 1),
-            }
-        });
+    /// yᵢ for one of the primes, from x as a non-empty weighted sum of evaluation rows.
+    pub fn prepare(ring: &Ring, primes: &[Prime], prime: &Prime, terms: &[(&[u64], u64)]) -> Row {
+        let factor = prime.invert(prime.product(primes.iter().filter(|p| *p != prime)));
+        let inverse = |row: &[u64], weight| {
+            ring.row(|out| ring.path.inverse(prime, out, row, prime.mul(weight, factor)))
+        };
+        match *terms {
+            [(row, weight)] => inverse(row, weight),
+            _ => inverse(&ring.weighted_sum(prime, terms), 1),
+        }
+    }
+
+    /// From the prepared row of each prime.
+    pub fn new(ring: &'a Ring, primes: &'a [Prime], mut rows: Vec<Row>) -> Self {
         let reciprocals: Vec<f64> = primes.iter().map(|p| (p.value() as f64).recip()).collect();
         let overflow = ring.row(|out| ring.path.rounded_sum(out, &slices(&rows), &reciprocals));
         rows.push(overflow);

@@ -22,6 +22,7 @@ pub use automorphism::Automorphism;
 pub use basis::Basis;
 pub use coefficients::Coefficients;
 pub(crate) use conversion::Conversion;
+pub(crate) use modulus_switch::{Streamed, switch_each};
 pub use modulus_switch::{Term, switch_modulus};
 pub use poly::Poly;
 pub use prime::{MAX_PRIME_BITS, Prime};
@@ -38,6 +39,15 @@ fn check_degree(log_degree: u32) -> Result<()> {
     } else {
         Err(Error::UnsupportedDegree { log_degree })
     }
+}
+
+/// From rows by prime and part, to rows by part and prime.
+fn unzip<const PARTS: usize>(rows: impl IntoIterator<Item = [Row; PARTS]>) -> [Vec<Row>; PARTS] {
+    let mut parts: [Vec<Row>; PARTS] = std::array::from_fn(|_| Vec::new());
+    for row in rows {
+        parts.iter_mut().zip(row).for_each(|(part, row)| part.push(row));
+    }
+    parts
 }
 
 /// A degree N, with the back end that holds and computes on its polynomials. Cheap to clone.
@@ -95,7 +105,7 @@ impl Ring {
         })
     }
 
-    /// Σ weight·row modulo `prime`, over at least one row of integers below 2^50.
+    /// Σ weight·row modulo `prime`, over at least one row of integers below 2^49.
     pub(crate) fn weighted_sum(&self, prime: &Prime, terms: &[(&[u64], u64)]) -> Row {
         let (sources, weights): (Vec<_>, Vec<_>) = terms.iter().copied().unzip();
         self.row(|out| {
@@ -110,11 +120,11 @@ impl Ring {
         })
     }
 
-    /// Σ x·(b, a) over terms (x, b, a).
-    pub(crate) fn pair_products(&self, prime: &Prime, terms: &[[&[u64]; 3]]) -> [Row; 2] {
-        let [mut b, mut a] = [self.pool.take(), self.pool.take()];
-        self.path.pair_products(prime, [&mut b, &mut a], terms);
-        [b, a]
+    /// Several new rows, which `fill` must overwrite whole.
+    pub(crate) fn rows<const COUNT: usize>(&self, fill: impl FnOnce([&mut [u64]; COUNT])) -> [Row; COUNT] {
+        let mut rows = [(); COUNT].map(|()| self.pool.take());
+        fill(rows.each_mut().map(|row| &mut **row));
+        rows
     }
 
     /// How many threads are worth waking for `rows` rows.

@@ -3,7 +3,8 @@
 //! A polynomial x modulo Q is the torus point x/Q. Rescaling by any ratio, the division that ends
 //! a key switch, both at once, and linear combinations across levels are all this one operation.
 
-use super::{Automorphism, Basis, Conversion, Poly, Prime};
+use super::{Automorphism, Basis, Conversion, Poly, Prime, Ring, unzip};
+use crate::backend::Row;
 
 /// An integer multiple of the torus point x/Q.
 #[derive(Clone)]
@@ -30,48 +31,91 @@ impl<'a> Term<'a> {
     }
 }
 
+/// A term for each of several sums, whose rows are made on demand and never all held at once.
+pub(crate) trait Streamed<const PARTS: usize>: Sync {
+    /// The terms' modulus.
+    fn basis(&self) -> &Basis;
+    /// The terms' rows for up to four of its primes.
+    fn rows<'a>(&'a self, primes: &'a [&'a Prime]) -> Box<dyn Iterator<Item = [Row; PARTS]> + 'a>;
+}
+
 /// The sum of at least one term, rounded to the nearest multiple of 1/Q for the modulus `to`, and
 /// then mapped by `then` while each row is still in cache.
 pub fn switch_modulus(terms: &[Term], to: &Basis, then: Option<&Automorphism>) -> Poly {
-    let ring = terms[0].poly.ring();
-    let all_primes = terms.iter().flat_map(|term| term.basis.iter());
-    let common: Basis = to.iter().chain(all_primes).collect();
-    // The numerator over the common denominator, times `factor`, modulo one prime.
-    let numerator = |prime: &Prime, factor: u64| -> Vec<(&[u64], u64)> {
-        let present = terms.iter().filter(|term| term.basis.contains(prime));
-        let weighted = present.map(|term| {
-            let weight = prime.mul(prime.product(common.without(&term.basis)), factor);
-            (
-                term.poly.row(prime),
-                prime.mul(prime.reduce_real(term.factor), weight),
-            )
-        });
-        weighted.collect()
-    };
+    let [poly] = switch_each(terms[0].poly.ring(), [terms], None, to, then);
+    poly
+}
+
+/// The same for several sums at once, each with its share of a streamed term.
+pub(crate) fn switch_each<const PARTS: usize>(
+    ring: &Ring,
+    sums: [&[Term]; PARTS],
+    streamed: Option<&dyn Streamed<PARTS>>,
+    to: &Basis,
+    then: Option<&Automorphism>,
+) -> [Poly; PARTS] {
+    let bases = sums.iter().flat_map(|sum| sum.iter()).map(|term| &term.basis);
+    let bases = [to].into_iter().chain(bases).chain(streamed.map(Streamed::basis));
+    let common: Basis = bases.flat_map(|basis| basis.iter()).collect();
+    let numerators = Numerators { sums, streamed, common };
 
     // round(x/D) = (x − [x mod D])/D, where D is the product of the dropped primes.
-    let dropped = &common[to.len()..];
-    let remainder = Conversion::new(ring, dropped, |prime| numerator(prime, 1));
-    let rows = ring.map_row_groups(to.len(), |group| {
-        let inverses = to[group].iter().map(|q| (q, q.invert(q.product(dropped))));
-        let inverses: Vec<(&Prime, u64)> = inverses.collect();
-        let corrections = remainder.convert(inverses.iter().map(|&(q, x)| (q, q.neg(x))));
-        let quotients = inverses
-            .iter()
-            .zip(corrections)
-            .map(|(&(prime, inverse), mut row)| {
-                ring.path.forward(prime, &mut row);
-                let mut sum = numerator(prime, inverse);
-                sum.push((&row, 1));
-                let quotient = ring.weighted_sum(prime, &sum);
-                if let Some(automorphism) = then {
-                    ring.path.permute(&mut row, &quotient, automorphism);
-                    row
-                } else {
-                    quotient
-                }
-            });
-        quotients.collect()
+    let dropped = &numerators.common[to.len()..];
+    let prepared = ring.map_row_groups(dropped.len(), |group| {
+        numerators.map(&dropped[group], |prime, _, terms| match terms[..] {
+            [] => ring.row(|row| row.fill(0)),
+            _ => Conversion::prepare(ring, dropped, prime, &terms),
+        })
     });
-    Poly::from_rows(ring, to, rows)
+    let remainders = unzip(prepared).map(|rows| Conversion::new(ring, dropped, rows));
+    let rows = ring.map_row_groups(to.len(), |group| {
+        let inverse = |prime: &Prime| prime.invert(prime.product(dropped));
+        let targets = || to[group.clone()].iter().map(|q| (q, q.neg(inverse(q))));
+        let mut corrections = remainders.each_ref().map(|part| part.convert(targets()).into_iter());
+        numerators.map(&to[group.clone()], |prime, part, mut terms| {
+            let inverse = inverse(prime);
+            terms.iter_mut().for_each(|term| term.1 = prime.mul(term.1, inverse));
+            let mut row = corrections[part].next().expect("a correction for each prime");
+            ring.path.forward_and_add(prime, &mut row, &terms);
+            match then {
+                Some(automorphism) => ring.row(|out| ring.path.permute(out, &row, automorphism)),
+                None => row,
+            }
+        })
+    });
+    Poly::transpose(ring, to, rows)
+}
+
+/// Sums of torus points, over their common denominator.
+struct Numerators<'a, const PARTS: usize> {
+    sums: [&'a [Term<'a>]; PARTS],
+    streamed: Option<&'a dyn Streamed<PARTS>>,
+    common: Basis,
+}
+
+impl<const PARTS: usize> Numerators<'_, PARTS> {
+    /// Maps (prime, which sum, its numerator as weighted rows), prime by prime.
+    fn map(
+        &self,
+        primes: &[Prime],
+        mut map: impl FnMut(&Prime, usize, Vec<(&[u64], u64)>) -> Row,
+    ) -> Vec<[Row; PARTS]> {
+        let streamed_at = |prime| self.streamed.filter(|terms| terms.basis().contains(prime));
+        let wanted: Vec<&Prime> = primes.iter().filter(|&prime| streamed_at(prime).is_some()).collect();
+        let mut stream = self.streamed.map(|terms| terms.rows(&wanted));
+        let rows = primes.iter().map(|prime| {
+            let cofactor = |basis: &Basis| prime.product(self.common.without(basis));
+            let made = streamed_at(prime).and_then(|terms| Some((stream.as_mut()?.next()?, cofactor(terms.basis()))));
+            std::array::from_fn(|part| {
+                let present = self.sums[part].iter().filter(|term| term.basis.contains(prime));
+                let held = present.map(|term| {
+                    let weight = prime.mul(prime.reduce_real(term.factor), cofactor(&term.basis));
+                    (term.poly.row(prime), weight)
+                });
+                let made = made.iter().map(|(rows, weight)| (&*rows[part], *weight));
+                map(prime, part, held.chain(made).collect())
+            })
+        });
+        rows.collect()
+    }
 }

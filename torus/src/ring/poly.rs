@@ -5,7 +5,7 @@ use std::ops::{Add, Sub};
 
 use zeroize::Zeroize;
 
-use super::{Automorphism, Basis, Coefficients, Prime, Ring};
+use super::{Automorphism, Basis, Coefficients, Prime, Ring, unzip};
 use crate::backend::Row;
 
 /// An element of Z_Q\[X\]/(X^N + 1), as its values at the roots of X^N + 1 modulo each prime.
@@ -34,14 +34,7 @@ impl Poly {
         basis: &Basis,
         rows: impl IntoIterator<Item = [Row; PARTS]>,
     ) -> [Self; PARTS] {
-        let mut parts: [Vec<Row>; PARTS] = std::array::from_fn(|_| Vec::new());
-        for row in rows {
-            parts
-                .iter_mut()
-                .zip(row)
-                .for_each(|(part, row)| part.push(row));
-        }
-        parts.map(|rows| Self::from_rows(ring, basis, rows))
+        unzip(rows).map(|rows| Self::from_rows(ring, basis, rows))
     }
 
     /// The polynomial with these N small coefficients. Takes the same time whatever they are.
@@ -153,7 +146,7 @@ impl Poly {
     pub fn pair_products(terms: &[[&Self; 3]]) -> [Self; 2] {
         let Self { ring, basis, .. } = terms[0][0];
         let rows = ring.map_rows(basis.len(), |i| {
-            ring.pair_products(&basis[i], &rows_of(terms, &basis[i]))
+            ring.rows(|outs| ring.path.pair_products(&basis[i], outs, &rows_of(terms, &basis[i])))
         });
         Self::transpose(ring, basis, rows)
     }
@@ -162,10 +155,7 @@ impl Poly {
     pub fn tensor_products(terms: &[[&Self; 4]]) -> [Self; 3] {
         let Self { ring, basis, .. } = terms[0][0];
         let rows = ring.map_rows(basis.len(), |i| {
-            let mut outs = [(); 3].map(|()| ring.pool.take());
-            let slices = outs.each_mut().map(|out| &mut **out);
-            (ring.path).tensor_products(&basis[i], slices, &rows_of(terms, &basis[i]));
-            outs
+            ring.rows(|outs| ring.path.tensor_products(&basis[i], outs, &rows_of(terms, &basis[i])))
         });
         Self::transpose(ring, basis, rows)
     }

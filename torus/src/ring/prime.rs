@@ -5,10 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use crate::{Error, Result};
 
-/// Every prime is below 2^50, the most that 52-bit multipliers and doubles handle lazily.
-pub const MAX_PRIME_BITS: u32 = 50;
+/// Every prime is below 2^49, the most at which 52-bit multipliers and doubles can run three
+/// levels of a transform with no reduction.
+pub const MAX_PRIME_BITS: u32 = 49;
 
-/// A prime q < 2^50 with q ≡ 1 modulo 2N, for rings of degree up to N. Cheap to clone.
+/// A prime q < 2^49 with q ≡ 1 modulo 2N, for rings of degree up to N. Cheap to clone.
 ///
 /// The scalar arithmetic here is for public constants: it may branch on its operands.
 #[derive(Clone)]

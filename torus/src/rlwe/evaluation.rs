@@ -2,6 +2,7 @@
 
 use zeroize::Zeroizing;
 
+use super::digits::Digits;
 use super::{Ciphertext, SecretKey, SwitchingKey};
 use crate::envelope::{Reader, Writer};
 use crate::ring::{Automorphism, Basis};
@@ -26,9 +27,7 @@ impl RelinearizationKey {
         let [body, mask, square] = self.0.accept(product)?.parts() else {
             return Err(Error::Mismatch("only a product can be relinearised"));
         };
-        Ok(self
-            .0
-            .finish(&[self.0.raise(square)?], &[body, mask], to, None))
+        self.0.switch_poly(square, &[body, mask], to, None)
     }
 
     /// Writes the key inside an envelope.
@@ -82,7 +81,8 @@ impl GaloisKey {
 
     /// A ciphertext of p(X^g) from one of p(X).
     pub fn apply(&self, ciphertext: &Ciphertext) -> Result<Ciphertext> {
-        Ok(Self::apply_each(&[self], ciphertext)?.remove(0))
+        let [body, mask] = self.key.accept(ciphertext)?.linear_parts()?;
+        self.key.switch_poly(mask, &[body], body.basis(), Some(&self.automorphism))
     }
 
     /// Applies each key to one ciphertext. Neighbouring keys of one shape share a decomposition.
@@ -91,14 +91,21 @@ impl GaloisKey {
         const BATCH: usize = 16;
         let [body, mask] = ciphertext.linear_parts()?;
         let mut results = Vec::new();
-        let alike = keys.chunk_by(|a, b| a.key.shares_digits_with(&b.key));
-        for batch in alike.flat_map(|alike| alike.chunks(BATCH)) {
-            let keys = batch
-                .iter()
-                .map(|galois| galois.key.accept(ciphertext).map(|_| &galois.key));
-            let raised = SwitchingKey::raise_with_each(&keys.collect::<Result<Vec<_>>>()?, mask)?;
-            for (Self { automorphism, key }, raised) in batch.iter().zip(raised) {
-                results.push(key.finish(&[raised], &[body], body.basis(), Some(automorphism)));
+        for alike in keys.chunk_by(|a, b| a.key.shares_digits_with(&b.key)) {
+            if let [alone] = alike {
+                results.push(alone.apply(ciphertext)?);
+                continue;
+            }
+            let mut words = mask.basis().clone();
+            for Self { key, .. } in alike {
+                words = key.words_for(&key.accept(ciphertext)?.parts()[1])?;
+            }
+            let digits = Digits::new(&alike[0].key, mask, &words);
+            for batch in alike.chunks(BATCH) {
+                let keys: Vec<_> = batch.iter().map(|galois| &galois.key).collect();
+                for (Self { automorphism, key }, raised) in batch.iter().zip(digits.raise(&keys)) {
+                    results.push(key.sum(&[raised], None, &[body], body.basis(), Some(automorphism)));
+                }
             }
         }
         Ok(results)

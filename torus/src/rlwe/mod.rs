@@ -4,6 +4,7 @@
 //! Every key is linear in the secret and has a seeded uniform half.
 
 mod ciphertext;
+mod digits;
 mod evaluation;
 mod public;
 mod ring_switch;

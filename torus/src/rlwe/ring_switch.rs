@@ -7,6 +7,7 @@
 
 use zeroize::Zeroizing;
 
+use super::digits::Digits;
 use super::{Ciphertext, SecretKey, SwitchingKey};
 use crate::envelope::{Reader, Writer};
 use crate::ring::{Basis, Poly, Term, switch_modulus};
@@ -74,12 +75,11 @@ impl RingSwitchKey {
             let masks = (0..self.keys.len()).map(|k| round(&mask.decimate(ring, k).into_poly()));
             (round(&body.decimate(ring, 0).into_poly()), masks.collect())
         };
-        let raised = self
-            .keys
-            .iter()
-            .zip(&masks)
-            .map(|(key, mask)| key.raise(mask));
-        Ok(first.finish(&raised.collect::<Result<Vec<_>>>()?, &[&body], to, None))
+        let mut raised = Vec::new();
+        for (key, mask) in self.keys.iter().zip(&masks) {
+            raised.extend(Digits::new(key, mask, &key.words_for(mask)?).raise(&[key]));
+        }
+        Ok(first.sum(&raised, None, &[&body], to, None))
     }
 
     /// Writes the key inside an envelope.

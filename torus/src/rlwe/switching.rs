@@ -6,10 +6,10 @@
 
 use zeroize::Zeroizing;
 
+use super::digits::Digits;
 use super::{Ciphertext, KeyId, SecretKey, SeededSample};
-use crate::backend::Row;
 use crate::envelope::{Reader, Writer};
-use crate::ring::{Automorphism, Basis, Conversion, Poly, Term, switch_modulus};
+use crate::ring::{Automorphism, Basis, Poly, Streamed, Term, switch_each};
 use crate::{Chain, Error, KeyShape, Result, Sampler};
 
 /// Turns a ciphertext under one secret into one under another of the same ring.
@@ -73,7 +73,7 @@ impl SwitchingKey {
     /// The ciphertext under the other secret, at the same modulus.
     pub fn switch(&self, ciphertext: &Ciphertext) -> Result<Ciphertext> {
         let [body, mask] = self.accept(ciphertext)?.linear_parts()?;
-        Ok(self.finish(&[self.raise(mask)?], &[body], body.basis(), None))
+        self.switch_poly(mask, &[body], body.basis(), None)
     }
 
     pub(super) fn chain(&self) -> &Chain {
@@ -89,84 +89,49 @@ impl SwitchingKey {
         (self.shape.specials, self.shape.digit) == (other.shape.specials, other.shape.digit)
     }
 
-    pub(super) fn raise(&self, poly: &Poly) -> Result<[Poly; 2]> {
-        Ok(Self::raise_with_each(&[self], poly)?.remove(0))
-    }
-
-    /// For each of some keys that share digits, (b, a) modulo P·Q with the torus phase `poly`·s′/Q.
-    pub(super) fn raise_with_each(keys: &[&Self], poly: &Poly) -> Result<Vec<[Poly; 2]>> {
-        let Self { chain, shape, .. } = keys[0];
-        chain.check_message(poly)?;
-        let (ring, words) = (chain.ring(), chain.words_covering(poly.basis()));
-        if let Some(key) = keys.iter().find(|key| key.shape.words < words.len()) {
-            let key_bits = chain.primes().prefix(key.shape.words).bits();
-            return Err(Error::KeyTooSmall {
-                bits: poly.basis().bits(),
-                key_bits,
-            });
+    /// The words at which `poly` is switched, once the key is found to reach them.
+    pub(super) fn words_for(&self, poly: &Poly) -> Result<Basis> {
+        self.chain.check_message(poly)?;
+        let words = self.chain.words_covering(poly.basis());
+        if words.len() > self.shape.words {
+            let key_bits = self.chain.primes().prefix(self.shape.words).bits();
+            return Err(Error::KeyTooSmall { bits: poly.basis().bits(), key_bits });
         }
-        let lifted =
-            (*poly.basis() != words).then(|| switch_modulus(&[Term::new(poly)], &words, None));
-        let poly = lifted.as_ref().unwrap_or(poly);
-        let raised: Basis = words.iter().chain(&*chain.specials(*shape)).collect();
-        let digits: Vec<_> = (words.chunks(shape.digit))
-            .map(|own| {
-                (
-                    own,
-                    Conversion::new(ring, own, |prime| vec![(poly.row(prime), 1)]),
-                )
-            })
-            .collect();
-
-        // Each prime's rows go from conversion to key product while they are in cache.
-        let rows: Vec<Vec<[Row; 2]>> = ring.map_row_groups(raised.len(), |group| {
-            let primes = &raised[group];
-            let mut converted: Vec<_> = (digits.iter())
-                .map(|(own, digit)| {
-                    let others = primes.iter().filter(|prime| !own.contains(prime));
-                    digit.convert(others.map(|prime| (prime, 1))).into_iter()
-                })
-                .collect();
-            let products = primes.iter().map(|prime| {
-                let extended: Vec<Option<Row>> = (digits.iter().zip(&mut converted))
-                    .map(|((own, _), rows)| {
-                        let mut row = (!own.contains(prime)).then(|| rows.next())??;
-                        ring.path().forward(prime, &mut row);
-                        Some(row)
-                    })
-                    .collect();
-                let product = |key: &&Self| {
-                    let terms = extended.iter().zip(&key.digits).map(|(row, sample)| {
-                        let row = row.as_deref().unwrap_or_else(|| poly.row(prime));
-                        [row, sample.body.row(prime), sample.mask.row(prime)]
-                    });
-                    ring.pair_products(prime, &terms.collect::<Vec<_>>())
-                };
-                keys.iter().map(product).collect()
-            });
-            products.collect()
-        });
-        let mut rows: Vec<_> = rows.into_iter().map(Vec::into_iter).collect();
-        let next_key = |_| Poly::transpose(ring, &raised, rows.iter_mut().flat_map(Iterator::next));
-        Ok(keys.iter().map(next_key).collect())
+        Ok(words)
     }
 
-    /// Adds raised products to the parts that needed no switch, and rounds once to `to`.
-    pub(super) fn finish(
+    pub(super) fn samples(&self) -> &[SeededSample] {
+        &self.digits
+    }
+
+    /// `kept` plus the switch of `poly`, rounded once to `to` and then mapped by `then`. The
+    /// product with the key is consumed row by row.
+    pub(super) fn switch_poly(
+        &self,
+        poly: &Poly,
+        kept: &[&Poly],
+        to: &Basis,
+        then: Option<&Automorphism>,
+    ) -> Result<Ciphertext> {
+        let words = self.words_for(poly)?;
+        Ok(self.sum(&[], Some(&Digits::new(self, poly, &words)), kept, to, then))
+    }
+
+    /// Adds products with the key to the parts that needed no switch, and rounds once to `to`.
+    pub(super) fn sum(
         &self,
         raised: &[[Poly; 2]],
+        streamed: Option<&dyn Streamed<2>>,
         kept: &[&Poly],
         to: &Basis,
         then: Option<&Automorphism>,
     ) -> Ciphertext {
-        let part = |i: usize| {
-            let polys = raised
-                .iter()
-                .map(|pair| &pair[i])
-                .chain(kept.get(i).copied());
-            switch_modulus(&polys.map(Term::new).collect::<Vec<_>>(), to, then)
-        };
-        Ciphertext::from_parts(self.to, vec![part(0), part(1)])
+        let terms = [0, 1].map(|part| {
+            let polys = raised.iter().map(|pair| &pair[part]).chain(kept.get(part).copied());
+            polys.map(Term::new).collect::<Vec<_>>()
+        });
+        let parts = switch_each(self.chain.ring(), [&terms[0], &terms[1]], streamed, to, then);
+        Ciphertext::from_parts(self.to, parts.into())
     }
 
     /// Writes the key inside an envelope.

@@ -23,22 +23,30 @@ pub(super) unsafe fn key_product<L: Lanes>(
     terms: &mut [(Digit, [&[u64]; 2])],
 ) {
     let len = outs[0].len();
-    let (mut transforms, mut rows) = (Vec::new(), Vec::new());
+    assert_eq!(outs[1].len(), len);
+    let (lanes, outs) = (L::new(prime), outs.map(<[u64]>::as_mut_ptr));
+    let (mut transforms, mut rows, mut cold) = (Vec::new(), Vec::new(), Vec::new());
     for (digit, key) in terms {
+        check_lengths(len, key.iter());
         let [b, a] = key.map(<[u64]>::as_ptr);
-        let (digit, digit_len) = match digit {
-            Digit::Evaluations(row) => (row.as_ptr(), row.len()),
+        cold.extend([b, a]);
+        let (digit_len, digit) = match digit {
+            Digit::Evaluations(row) => {
+                cold.push(row.as_ptr());
+                (row.len(), row.as_ptr())
+            }
             Digit::Coefficients(row) => {
-                let (len, transform) = (row.len(), Transform::<L>::new(prime, row, [b, a]));
-                transforms.push(transform);
-                (transform.row(), len)
+                transforms.push(Transform::<L>::new(prime, row));
+                (row.len(), transforms[transforms.len() - 1].row())
             }
         };
         assert_eq!(digit_len, len);
-        check_lengths(len, key.iter().chain([&&*outs[1]]));
         rows.push([digit, b, a]);
     }
-    let (lanes, outs) = (L::new(prime), outs.map(<[u64]>::as_mut_ptr));
+    let count = transforms.len();
+    for (i, transform) in transforms.iter_mut().enumerate() {
+        transform.fetch(cold.iter().copied().skip(i).step_by(count));
+    }
     for block in blocks(len) {
         for transform in &transforms {
             transform.forward(block.clone());
@@ -49,12 +57,19 @@ pub(super) unsafe fn key_product<L: Lanes>(
 
 /// row = transform(row) + Σ weight·term.
 #[inline(always)]
-pub(super) unsafe fn forward_and_add<L: Lanes>(prime: &Prime, row: &mut [u64], terms: &[(&[u64], u64)]) {
+pub(super) unsafe fn forward_and_add<L: Lanes>(
+    prime: &Prime,
+    row: &mut [u64],
+    terms: &[(&[u64], u64)],
+) {
     let len = row.len();
     check_lengths(len, terms.iter().map(|term| &term.0));
-    let terms: Vec<_> = terms.iter().map(|&(row, w)| (row.as_ptr(), L::weight(prime, w))).collect();
-    let upcoming = [terms.last(), terms.first()].map(|term| term.map_or(row.as_ptr(), |term| term.0));
-    let (lanes, transform) = (L::new(prime), Transform::<L>::new(prime, row, upcoming));
+    let terms: Vec<_> = terms
+        .iter()
+        .map(|&(row, w)| (row.as_ptr(), L::weight(prime, w)))
+        .collect();
+    let (lanes, mut transform) = (L::new(prime), Transform::<L>::new(prime, row));
+    transform.fetch(terms.iter().map(|term| term.0));
     let row = transform.row().cast_mut();
     for block in blocks(len) {
         transform.forward(block.clone());

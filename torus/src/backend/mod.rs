@@ -6,9 +6,9 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+mod fused;
 #[cfg(target_arch = "x86_64")]
 mod ifma;
-mod fused;
 mod lanes;
 mod ntt;
 mod pool;

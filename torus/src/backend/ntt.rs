@@ -29,7 +29,11 @@ unsafe fn subtree<L: Lanes, const SIZE: usize, const FORWARD: bool>(
 ) -> [Factor<L>; SIZE] {
     let root = if FORWARD { node } else { mirror(node) };
     let mut twiddles = [lanes.twiddles(table.add(root), 1, false); SIZE];
-    let later = if FORWARD { root + 16 } else { root.saturating_sub(16) };
+    let later = if FORWARD {
+        root + 16
+    } else {
+        root.saturating_sub(16)
+    };
     for depth in 0..SIZE.ilog2() {
         L::prefetch(table.wrapping_add(later << depth));
     }
@@ -92,14 +96,26 @@ unsafe fn lane_level<L: Lanes, const COUNT: usize, const FORWARD: bool>(
         return;
     }
     let ahead = BLOCK / (2 * L::WIDTH);
-    let later = if FORWARD { node + ahead } else { mirror(node).saturating_sub(ahead) };
+    let later = if FORWARD {
+        node + ahead
+    } else {
+        mirror(node).saturating_sub(ahead)
+    };
     prefetch::<L>(table.wrapping_add(later * COUNT), PAIRS * COUNT);
     for pair in 0..PAIRS {
         let [a, b] = pairs[pair];
         pairs[pair] = if FORWARD {
             let w = lanes.twiddles(table.add((node + pair) * COUNT), COUNT, false);
             let [a, b] = L::zip(a, b);
-            lanes.forward(if COUNT == 2 { lanes.tighten(a, false) } else { a }, b, w)
+            lanes.forward(
+                if COUNT == 2 {
+                    lanes.tighten(a, false)
+                } else {
+                    a
+                },
+                b,
+                w,
+            )
         } else {
             let w = lanes.twiddles(table.add((mirror(node) - pair) * COUNT), COUNT, true);
             let [a, b] = lanes.inverse(a, b, w);
@@ -113,10 +129,15 @@ const PAIRS: usize = 8;
 /// The residues that are finished together while in L1.
 const BLOCK: usize = 1024;
 
+/// How many other rows a transform can fetch.
+const UPCOMING: usize = 4;
+
 /// The blocks of a row, in order.
 #[inline(always)]
 pub(super) fn blocks(len: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..len).step_by(BLOCK).map(move |start| start..len.min(start + BLOCK))
+    (0..len)
+        .step_by(BLOCK)
+        .map(move |start| start..len.min(start + BLOCK))
 }
 
 /// The transform of one row, which advances a block at a time so that a caller can use each
@@ -132,13 +153,13 @@ pub(super) struct Transform<L: Lanes> {
     /// What the inverse multiplies its output by, alone and times the root's twiddle.
     scale: [Factor<L>; 2],
     /// Rows whose blocks the caller will want next. Fetching them here hides the wait.
-    upcoming: [*const u64; 2],
+    upcoming: [*const u64; UPCOMING],
 }
 
 impl<L: Lanes> Transform<L> {
-    /// `row` must outlive the transform, and `upcoming` is only a hint.
+    /// `row` must outlive the transform.
     #[inline(always)]
-    pub unsafe fn new(prime: &Prime, row: &mut [u64], upcoming: [*const u64; 2]) -> Self {
+    pub unsafe fn new(prime: &Prime, row: &mut [u64]) -> Self {
         let (lanes, table) = (L::new(prime), prime.twiddle_quotients());
         assert!(row.len().is_power_of_two() && (128..=table.len()).contains(&row.len()));
         let mut spans = [row.len().ilog2(); 8];
@@ -148,7 +169,24 @@ impl<L: Lanes> Transform<L> {
             spans[pass + 1] = spans[pass] - levels;
         }
         let (table, row, scale) = (table.as_ptr(), row.as_mut_ptr(), [lanes.factor(0, 0); 2]);
-        Self { lanes, table, row, spans, passes, scale, upcoming }
+        Self {
+            lanes,
+            table,
+            row,
+            spans,
+            passes,
+            scale,
+            upcoming: [row.cast_const(); UPCOMING],
+        }
+    }
+
+    /// Names rows to fetch on the way. This is only a hint.
+    #[inline(always)]
+    pub fn fetch(&mut self, rows: impl Iterator<Item = *const u64>) {
+        self.upcoming
+            .iter_mut()
+            .zip(rows)
+            .for_each(|(slot, row)| *slot = row);
     }
 
     #[inline(always)]
@@ -169,7 +207,13 @@ impl<L: Lanes> Transform<L> {
         log_span: u32,
         upcoming: *const u64,
     ) {
-        let Self { lanes, table, row, scale, .. } = *self;
+        let Self {
+            lanes,
+            table,
+            row,
+            scale,
+            ..
+        } = *self;
         let (stride, mut start) = ((1 << log_span) / SIZE, starts.start);
         let (mut node, mut upcoming) = (self.node(start, log_span), upcoming);
         while start < starts.end {
@@ -180,12 +224,16 @@ impl<L: Lanes> Transform<L> {
             for column in 0..stride / L::WIDTH {
                 let at = row.add(start + column * L::WIDTH);
                 if !upcoming.is_null() {
-                    upcoming = prefetch::<L>(upcoming, SIZE * L::WIDTH / 2);
+                    upcoming = prefetch::<L>(upcoming, SIZE * L::WIDTH);
                 }
                 let mut x = [twiddles[0].value; SIZE];
                 for i in 0..SIZE {
                     let at = at.add(i * stride);
-                    x[i] = if ROOT && FORWARD { L::load(at) } else { L::load_lazy(at) };
+                    x[i] = if ROOT && FORWARD {
+                        L::load(at)
+                    } else {
+                        L::load_lazy(at)
+                    };
                     if FORWARD && i < SIZE / 2 {
                         x[i] = lanes.tighten(x[i], ROOT);
                     }
@@ -207,15 +255,18 @@ impl<L: Lanes> Transform<L> {
     }
 
     #[inline(always)]
-    unsafe fn pass<const FORWARD: bool>(&self, pass: usize, starts: Range<usize>, upcoming: *const u64) {
+    unsafe fn pass<const FORWARD: bool>(
+        &self,
+        pass: usize,
+        starts: Range<usize>,
+        upcoming: &[*const u64],
+    ) {
         let span = self.spans[pass];
-        // The two lowest passes each fetch half of the upcoming block.
-        let upcoming = match self.passes - pass {
-            _ if 1 << span > BLOCK => std::ptr::null(),
-            2 => upcoming,
-            1 => upcoming.wrapping_add(starts.len() / 2),
-            _ => std::ptr::null(),
-        };
+        // The two lowest passes each fetch an upcoming block.
+        let upcoming = upcoming
+            .get(self.passes - 1 - pass)
+            .filter(|_| 1 << span <= BLOCK);
+        let upcoming = upcoming.copied().unwrap_or(std::ptr::null());
         match (pass, span - self.spans[pass + 1]) {
             (0, 2) => self.radix_pass::<4, FORWARD, true>(starts, span, upcoming),
             (0, _) => self.radix_pass::<8, FORWARD, true>(starts, span, upcoming),
@@ -227,14 +278,16 @@ impl<L: Lanes> Transform<L> {
     /// Leaves canonical evaluations in `block`, once the blocks before it have had their turn.
     #[inline(always)]
     pub unsafe fn forward(&self, block: Range<usize>) {
-        let Self { lanes, table, row, .. } = *self;
-        let [first, second] = self.upcoming.map(|row| row.wrapping_add(block.start));
+        let Self {
+            lanes, table, row, ..
+        } = *self;
+        let [first, mut second, third, mut fourth] =
+            self.upcoming.map(|row| row.wrapping_add(block.start));
         for pass in 0..self.passes {
             if block.start.trailing_zeros() >= self.spans[pass] {
-                self.pass::<true>(pass, block.clone(), first);
+                self.pass::<true>(pass, block.clone(), &[first, third]);
             }
         }
-        let mut upcoming = second;
         for start in block.step_by(2 * PAIRS * L::WIDTH) {
             let (at, node) = (row.add(start), self.node(start, L::WIDTH.ilog2() + 1));
             let mut pairs = [[L::load_lazy(at); 2]; PAIRS];
@@ -242,10 +295,10 @@ impl<L: Lanes> Transform<L> {
                 pairs[i / 2][i % 2] = L::load_lazy(at.add(i * L::WIDTH));
             }
             lane_level::<L, 2, true>(lanes, &mut pairs, table, node);
-            upcoming = prefetch::<L>(upcoming, PAIRS * L::WIDTH);
+            second = prefetch::<L>(second, 2 * PAIRS * L::WIDTH);
             lane_level::<L, 4, true>(lanes, &mut pairs, table, node);
             lane_level::<L, 8, true>(lanes, &mut pairs, table, node);
-            upcoming = prefetch::<L>(upcoming, PAIRS * L::WIDTH);
+            fourth = prefetch::<L>(fourth, 2 * PAIRS * L::WIDTH);
             for pair in 0..PAIRS {
                 let [a, b] = pairs[pair];
                 let [a, b] = L::zip(lanes.reduce_forward(a), lanes.reduce_forward(b));
@@ -258,7 +311,9 @@ impl<L: Lanes> Transform<L> {
     /// Takes in a block of evaluations from `source`. The last block finishes the row.
     #[inline(always)]
     unsafe fn inverse(&self, source: *const u64, block: Range<usize>) {
-        let Self { lanes, table, row, .. } = *self;
+        let Self {
+            lanes, table, row, ..
+        } = *self;
         let mut upcoming = row.cast_const().wrapping_add(block.end);
         for start in block.clone().step_by(2 * PAIRS * L::WIDTH) {
             let (from, node) = (source.add(start), self.node(start, L::WIDTH.ilog2() + 1));
@@ -279,7 +334,7 @@ impl<L: Lanes> Transform<L> {
         for pass in (0..self.passes).rev() {
             if block.end.trailing_zeros() >= self.spans[pass] {
                 let start = block.start.min(block.end - (1 << self.spans[pass]));
-                self.pass::<false>(pass, start..block.end, source.wrapping_add(block.end));
+                self.pass::<false>(pass, start..block.end, &[source.wrapping_add(block.end)]);
             }
         }
     }
@@ -297,8 +352,7 @@ unsafe fn prefetch<L: Lanes>(from: *const u64, words: usize) -> *const u64 {
 /// Canonical coefficients to canonical evaluations, in place.
 #[inline(always)]
 pub(super) unsafe fn forward<L: Lanes>(prime: &Prime, row: &mut [u64]) {
-    let (len, upcoming) = (row.len(), [row.as_ptr(); 2]);
-    let transform = Transform::<L>::new(prime, row, upcoming);
+    let (len, transform) = (row.len(), Transform::<L>::new(prime, row));
     for block in blocks(len) {
         transform.forward(block);
     }
@@ -310,8 +364,11 @@ pub(super) unsafe fn inverse<L: Lanes>(prime: &Prime, out: &mut [u64], row: &[u6
     assert_eq!(row.len(), out.len());
     let len_inverse = prime.value() - (prime.value() - 1) / row.len() as u64;
     let scale = prime.mul(factor, len_inverse);
-    let mut transform = Transform::<L>::new(prime, out, [row.as_ptr(); 2]);
-    for (i, scale) in [scale, prime.mul(scale, prime.imaginary_unit())].into_iter().enumerate() {
+    let mut transform = Transform::<L>::new(prime, out);
+    for (i, scale) in [scale, prime.mul(scale, prime.imaginary_unit())]
+        .into_iter()
+        .enumerate()
+    {
         transform.scale[i] = transform.lanes.factor(scale, prime.quotient(scale));
     }
     for block in blocks(row.len()) {

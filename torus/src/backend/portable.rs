@@ -109,7 +109,11 @@ impl Lanes for Portable {
 
     #[inline(always)]
     unsafe fn tighten(self, x: u64, canonical: bool) -> u64 {
-        if canonical { x } else { fold(fold(x, 4 * self.q), 2 * self.q) }
+        if canonical {
+            x
+        } else {
+            fold(fold(x, 4 * self.q), 2 * self.q)
+        }
     }
 
     #[inline(always)]

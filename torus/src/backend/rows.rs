@@ -78,12 +78,11 @@ pub(super) unsafe fn weighted_sums<L: Lanes>(targets: &mut [WeightedSum], source
     for target in targets.iter() {
         check_lengths(target.out.len(), sources.iter());
     }
-    for group in targets.chunks_mut(4) {
+    for group in targets.chunks_mut(3) {
         match group.len() {
             1 => weighted_group::<L, 1>(group, sources),
             2 => weighted_group::<L, 2>(group, sources),
-            3 => weighted_group::<L, 3>(group, sources),
-            _ => weighted_group::<L, 4>(group, sources),
+            _ => weighted_group::<L, 3>(group, sources),
         }
     }
 }

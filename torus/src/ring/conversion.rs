@@ -19,7 +19,10 @@ impl<'a> Conversion<'a> {
     pub fn prepare(ring: &Ring, primes: &[Prime], prime: &Prime, terms: &[(&[u64], u64)]) -> Row {
         let factor = prime.invert(prime.product(primes.iter().filter(|p| *p != prime)));
         let inverse = |row: &[u64], weight| {
-            ring.row(|out| ring.path.inverse(prime, out, row, prime.mul(weight, factor)))
+            ring.row(|out| {
+                ring.path
+                    .inverse(prime, out, row, prime.mul(weight, factor))
+            })
         };
         match *terms {
             [(row, weight)] => inverse(row, weight),

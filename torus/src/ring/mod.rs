@@ -45,7 +45,10 @@ fn check_degree(log_degree: u32) -> Result<()> {
 fn unzip<const PARTS: usize>(rows: impl IntoIterator<Item = [Row; PARTS]>) -> [Vec<Row>; PARTS] {
     let mut parts: [Vec<Row>; PARTS] = std::array::from_fn(|_| Vec::new());
     for row in rows {
-        parts.iter_mut().zip(row).for_each(|(part, row)| part.push(row));
+        parts
+            .iter_mut()
+            .zip(row)
+            .for_each(|(part, row)| part.push(row));
     }
     parts
 }
@@ -121,7 +124,10 @@ impl Ring {
     }
 
     /// Several new rows, which `fill` must overwrite whole.
-    pub(crate) fn rows<const COUNT: usize>(&self, fill: impl FnOnce([&mut [u64]; COUNT])) -> [Row; COUNT] {
+    pub(crate) fn rows<const COUNT: usize>(
+        &self,
+        fill: impl FnOnce([&mut [u64]; COUNT]),
+    ) -> [Row; COUNT] {
         let mut rows = [(); COUNT].map(|()| self.pool.take());
         fill(rows.each_mut().map(|row| &mut **row));
         rows
@@ -145,14 +151,14 @@ impl Ring {
         }
     }
 
-    /// Like `map_rows`, in even groups of up to four rows that can share a read of their inputs.
+    /// Like `map_rows`, in even groups of up to three rows that can share a read of their inputs.
     pub(crate) fn map_row_groups<T: Send>(
         &self,
         rows: usize,
         map: impl Fn(Range<usize>) -> Vec<T> + Sync,
     ) -> Vec<T> {
         let threads = self.threads_for(rows);
-        let groups = rows.div_ceil(4).next_multiple_of(threads).min(rows);
+        let groups = rows.div_ceil(3).next_multiple_of(threads).min(rows);
         let group = |g: usize| map(g * rows / groups..(g + 1) * rows / groups);
         if threads == 1 {
             (0..groups).flat_map(group).collect()

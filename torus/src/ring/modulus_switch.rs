@@ -35,7 +35,7 @@ impl<'a> Term<'a> {
 pub(crate) trait Streamed<const PARTS: usize>: Sync {
     /// The terms' modulus.
     fn basis(&self) -> &Basis;
-    /// The terms' rows for up to four of its primes.
+    /// The terms' rows for a few of its primes.
     fn rows<'a>(&'a self, primes: &'a [&'a Prime]) -> Box<dyn Iterator<Item = [Row; PARTS]> + 'a>;
 }
 
@@ -54,10 +54,20 @@ pub(crate) fn switch_each<const PARTS: usize>(
     to: &Basis,
     then: Option<&Automorphism>,
 ) -> [Poly; PARTS] {
-    let bases = sums.iter().flat_map(|sum| sum.iter()).map(|term| &term.basis);
-    let bases = [to].into_iter().chain(bases).chain(streamed.map(Streamed::basis));
+    let bases = sums
+        .iter()
+        .flat_map(|sum| sum.iter())
+        .map(|term| &term.basis);
+    let bases = [to]
+        .into_iter()
+        .chain(bases)
+        .chain(streamed.map(Streamed::basis));
     let common: Basis = bases.flat_map(|basis| basis.iter()).collect();
-    let numerators = Numerators { sums, streamed, common };
+    let numerators = Numerators {
+        sums,
+        streamed,
+        common,
+    };
 
     // round(x/D) = (x − [x mod D])/D, where D is the product of the dropped primes.
     let dropped = &numerators.common[to.len()..];
@@ -71,11 +81,17 @@ pub(crate) fn switch_each<const PARTS: usize>(
     let rows = ring.map_row_groups(to.len(), |group| {
         let inverse = |prime: &Prime| prime.invert(prime.product(dropped));
         let targets = || to[group.clone()].iter().map(|q| (q, q.neg(inverse(q))));
-        let mut corrections = remainders.each_ref().map(|part| part.convert(targets()).into_iter());
+        let mut corrections = remainders
+            .each_ref()
+            .map(|part| part.convert(targets()).into_iter());
         numerators.map(&to[group.clone()], |prime, part, mut terms| {
             let inverse = inverse(prime);
-            terms.iter_mut().for_each(|term| term.1 = prime.mul(term.1, inverse));
-            let mut row = corrections[part].next().expect("a correction for each prime");
+            terms
+                .iter_mut()
+                .for_each(|term| term.1 = prime.mul(term.1, inverse));
+            let mut row = corrections[part]
+                .next()
+                .expect("a correction for each prime");
             ring.path.forward_and_add(prime, &mut row, &terms);
             match then {
                 Some(automorphism) => ring.row(|out| ring.path.permute(out, &row, automorphism)),
@@ -101,13 +117,19 @@ impl<const PARTS: usize> Numerators<'_, PARTS> {
         mut map: impl FnMut(&Prime, usize, Vec<(&[u64], u64)>) -> Row,
     ) -> Vec<[Row; PARTS]> {
         let streamed_at = |prime| self.streamed.filter(|terms| terms.basis().contains(prime));
-        let wanted: Vec<&Prime> = primes.iter().filter(|&prime| streamed_at(prime).is_some()).collect();
+        let wanted: Vec<&Prime> = primes
+            .iter()
+            .filter(|&prime| streamed_at(prime).is_some())
+            .collect();
         let mut stream = self.streamed.map(|terms| terms.rows(&wanted));
         let rows = primes.iter().map(|prime| {
             let cofactor = |basis: &Basis| prime.product(self.common.without(basis));
-            let made = streamed_at(prime).and_then(|terms| Some((stream.as_mut()?.next()?, cofactor(terms.basis()))));
+            let made = streamed_at(prime)
+                .and_then(|terms| Some((stream.as_mut()?.next()?, cofactor(terms.basis()))));
             std::array::from_fn(|part| {
-                let present = self.sums[part].iter().filter(|term| term.basis.contains(prime));
+                let present = self.sums[part]
+                    .iter()
+                    .filter(|term| term.basis.contains(prime));
                 let held = present.map(|term| {
                     let weight = prime.mul(prime.reduce_real(term.factor), cofactor(&term.basis));
                     (term.poly.row(prime), weight)

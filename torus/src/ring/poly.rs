@@ -146,7 +146,10 @@ impl Poly {
     pub fn pair_products(terms: &[[&Self; 3]]) -> [Self; 2] {
         let Self { ring, basis, .. } = terms[0][0];
         let rows = ring.map_rows(basis.len(), |i| {
-            ring.rows(|outs| ring.path.pair_products(&basis[i], outs, &rows_of(terms, &basis[i])))
+            ring.rows(|outs| {
+                ring.path
+                    .pair_products(&basis[i], outs, &rows_of(terms, &basis[i]))
+            })
         });
         Self::transpose(ring, basis, rows)
     }
@@ -155,7 +158,10 @@ impl Poly {
     pub fn tensor_products(terms: &[[&Self; 4]]) -> [Self; 3] {
         let Self { ring, basis, .. } = terms[0][0];
         let rows = ring.map_rows(basis.len(), |i| {
-            ring.rows(|outs| ring.path.tensor_products(&basis[i], outs, &rows_of(terms, &basis[i])))
+            ring.rows(|outs| {
+                ring.path
+                    .tensor_products(&basis[i], outs, &rows_of(terms, &basis[i]))
+            })
         });
         Self::transpose(ring, basis, rows)
     }

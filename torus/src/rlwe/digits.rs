@@ -24,16 +24,27 @@ impl<'a> Digits<'a> {
         } else {
             Cow::Owned(switch_modulus(&[Term::new(poly)], words, None))
         };
-        let (ring, groups): (_, Vec<&[Prime]>) = (chain.ring(), words.chunks(shape.digit).collect());
+        let (ring, groups): (_, Vec<&[Prime]>) =
+            (chain.ring(), words.chunks(shape.digit).collect());
         let prepare = |i: usize| {
             let (own, prime) = (groups[i / shape.digit], &words[i]);
             Conversion::prepare(ring, own, prime, &[(poly.row(prime), 1)])
         };
         let mut rows = ring.map_rows(words.len(), prepare).into_iter();
-        let digit = |own: &'a [Prime]| (own, Conversion::new(ring, own, rows.by_ref().take(own.len()).collect()));
+        let digit = |own: &'a [Prime]| {
+            (
+                own,
+                Conversion::new(ring, own, rows.by_ref().take(own.len()).collect()),
+            )
+        };
         let digits = groups.into_iter().map(digit).collect();
         let raised = words.iter().chain(&*chain.specials(shape)).collect();
-        Self { key, poly, raised, digits }
+        Self {
+            key,
+            poly,
+            raised,
+            digits,
+        }
     }
 
     /// The whole product with each of some keys that share these digits.
@@ -41,9 +52,12 @@ impl<'a> Digits<'a> {
         let ring = self.poly.ring();
         let mut rows = ring.map_row_groups(self.raised.len(), |group| {
             let primes: Vec<&Prime> = self.raised[group].iter().collect();
-            self.products(&primes, keys.to_vec()).map(Vec::into_iter).collect()
+            self.products(&primes, keys.to_vec())
+                .map(Vec::into_iter)
+                .collect()
         });
-        let next_key = |_| Poly::transpose(ring, &self.raised, rows.iter_mut().flat_map(Iterator::next));
+        let next_key =
+            |_| Poly::transpose(ring, &self.raised, rows.iter_mut().flat_map(Iterator::next));
         keys.iter().map(next_key).collect()
     }
 

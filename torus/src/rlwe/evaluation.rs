@@ -82,7 +82,8 @@ impl GaloisKey {
     /// A ciphertext of p(X^g) from one of p(X).
     pub fn apply(&self, ciphertext: &Ciphertext) -> Result<Ciphertext> {
         let [body, mask] = self.key.accept(ciphertext)?.linear_parts()?;
-        self.key.switch_poly(mask, &[body], body.basis(), Some(&self.automorphism))
+        self.key
+            .switch_poly(mask, &[body], body.basis(), Some(&self.automorphism))
     }
 
     /// Applies each key to one ciphertext. Neighbouring keys of one shape share a decomposition.
@@ -104,7 +105,13 @@ impl GaloisKey {
             for batch in alike.chunks(BATCH) {
                 let keys: Vec<_> = batch.iter().map(|galois| &galois.key).collect();
                 for (Self { automorphism, key }, raised) in batch.iter().zip(digits.raise(&keys)) {
-                    results.push(key.sum(&[raised], None, &[body], body.basis(), Some(automorphism)));
+                    results.push(key.sum(
+                        &[raised],
+                        None,
+                        &[body],
+                        body.basis(),
+                        Some(automorphism),
+                    ));
                 }
             }
         }

@@ -95,7 +95,10 @@ impl SwitchingKey {
         let words = self.chain.words_covering(poly.basis());
         if words.len() > self.shape.words {
             let key_bits = self.chain.primes().prefix(self.shape.words).bits();
-            return Err(Error::KeyTooSmall { bits: poly.basis().bits(), key_bits });
+            return Err(Error::KeyTooSmall {
+                bits: poly.basis().bits(),
+                key_bits,
+            });
         }
         Ok(words)
     }
@@ -127,10 +130,19 @@ impl SwitchingKey {
         then: Option<&Automorphism>,
     ) -> Ciphertext {
         let terms = [0, 1].map(|part| {
-            let polys = raised.iter().map(|pair| &pair[part]).chain(kept.get(part).copied());
+            let polys = raised
+                .iter()
+                .map(|pair| &pair[part])
+                .chain(kept.get(part).copied());
             polys.map(Term::new).collect::<Vec<_>>()
         });
-        let parts = switch_each(self.chain.ring(), [&terms[0], &terms[1]], streamed, to, then);
+        let parts = switch_each(
+            self.chain.ring(),
+            [&terms[0], &terms[1]],
+            streamed,
+            to,
+            then,
+        );
         Ciphertext::from_parts(self.to, parts.into())
     }
 

@@ -117,16 +117,25 @@ impl Chain {
                     .then_some((cost, words, sizes))
             })
         });
-        let Some((_, words, sizes)) = layouts.min_by(|a, b| a.0.total_cmp(&b.0)) else {
+        let mut layouts: Vec<_> = layouts.collect();
+        layouts.sort_by(|a, b| a.0.total_cmp(&b.0));
+        // Small primes are sparse, so those found may miss a layout that fits on paper.
+        let found = (layouts.iter())
+            .find_map(|(_, words, sizes)| Self::with_sizes(ring, security, sizes, *words).ok());
+        let Some(chain) = found else {
             insecure()?;
             return Err(Error::InvalidParameters(
                 "no special primes fit this modulus",
             ));
         };
+        Ok(chain)
+    }
+
+    fn with_sizes(ring: &Ring, security: Security, sizes: &[f64], words: usize) -> Result<Self> {
         // Each word makes up for what the earlier ones fell short by.
         let (mut primes, mut shortfall) = (Vec::new(), 0.0);
         for size in sizes {
-            let prime = Prime::below(size + shortfall, log_degree, &primes)?;
+            let prime = Prime::below(size + shortfall, ring.log_degree(), &primes)?;
             shortfall += size - prime.bits();
             primes.push(prime);
         }
@@ -145,6 +154,9 @@ impl Chain {
         security.check(log_degree, primes.iter().map(|&q| (q as f64).log2()).sum())?;
         let primes = primes.iter().map(|&value| Prime::new(value, log_degree));
         let primes: Basis = primes.collect::<Result<Vec<_>>>()?.iter().collect();
+        if primes.len() != description.primes.len() {
+            return Err(Error::InvalidParameters("a chain needs distinct primes"));
+        }
         Self::checked(&ring, security, primes, words)
     }
 
@@ -195,6 +207,9 @@ impl Chain {
     /// A modulus of `bits` bits or slightly fewer, and no more than the top: words, then a tail.
     pub fn modulus(&self, bits: f64) -> Result<Basis> {
         let log_degree = self.ring.log_degree();
+        if bits.is_nan() {
+            return Err(Error::NoPrime { bits, log_degree });
+        }
         let mut primes = self.top().prefix_of_bits(bits - SLACK_BITS).to_vec();
         let mut missing = bits - Basis::from_iter(&primes).bits();
         if missing < -SLACK_BITS {
@@ -245,16 +260,22 @@ impl Chain {
 
     /// Refuses to encrypt in another ring, or above the modulus that passed the security check.
     pub(crate) fn check_message(&self, message: &Poly) -> Result<()> {
-        let (bits, key_bits) = (message.basis().bits(), self.top().bits());
         if message.ring().degree() != self.ring.degree() {
-            Err(Error::Mismatch(
+            return Err(Error::Mismatch(
                 "the message is in another ring than the key",
-            ))
-        } else if bits > key_bits + SLACK_BITS {
-            Err(Error::KeyTooSmall { bits, key_bits })
-        } else {
-            Ok(())
+            ));
         }
+        self.check_modulus(message.basis())
+    }
+
+    /// Refuses a modulus that does not suit the ring, or is above the top.
+    pub(crate) fn check_modulus(&self, basis: &Basis) -> Result<()> {
+        self.ring.check_modulus(basis)?;
+        let (bits, key_bits) = (basis.bits(), self.top().bits());
+        if bits > key_bits + SLACK_BITS {
+            return Err(Error::KeyTooSmall { bits, key_bits });
+        }
+        Ok(())
     }
 
     /// The whole words at which a ciphertext modulo `basis` is key-switched.
@@ -306,7 +327,8 @@ impl Chain {
     }
 }
 
-/// Below this size, primes that are 1 modulo 2N are too sparse to choose from.
+/// Below this size, primes that are 1 modulo 2N are too sparse to choose from. It is at most half
+/// a word, so that anything above one word splits into two primes.
 fn least_prime_bits(log_degree: u32) -> f64 {
-    f64::from(log_degree + 8)
+    f64::from(log_degree + 8).min(WORD_BITS / 2.0)
 }

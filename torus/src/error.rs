@@ -25,8 +25,9 @@ pub enum Error {
     #[error("no prime below 2^{bits:.1} suits ring degree 2^{log_degree}; use a larger modulus")]
     NoPrime { bits: f64, log_degree: u32 },
     #[error(
-        "insecure parameters: {bits:.0} bits of modulus, counting key switching, but ring degree \
-         2^{log_degree} allows {limit} at {security}-bit security; use a larger ring or less modulus"
+        "insecure parameters: {:.0} bits of modulus, counting key switching, but ring degree \
+         2^{log_degree} allows {limit} at {security}-bit security; use a larger ring or less modulus",
+        bits.ceil()
     )]
     Insecure {
         bits: f64,
@@ -46,7 +47,7 @@ pub enum Error {
     ForeignKey { given: KeyId, needed: KeyId },
     #[error("the operands do not match: {0}")]
     Mismatch(&'static str),
-    #[error("the key was made for {key_bits:.0} bits of modulus, but the operand has {bits:.0}")]
+    #[error("the key was made for {key_bits:.2} bits of modulus, but the operand has {bits:.2}")]
     KeyTooSmall { bits: f64, key_bits: f64 },
     #[error("the operating system gave no randomness: {0}")]
     NoRandomness(String),

@@ -28,16 +28,37 @@ pub fn public_key_encryption(chain: &Chain, basis: &Basis) -> f64 {
 
 /// A key switch of a ciphertext modulo `from` that ends at the modulus `to`.
 pub fn key_switch(chain: &Chain, shape: KeyShape, from: &Basis, to: &Basis) -> f64 {
-    let degree = chain.ring().degree();
-    let (words, specials) = (chain.words_covering(from), chain.specials(shape));
+    let (degree, words) = (chain.ring().degree(), chain.words_covering(from));
+    switch_at(chain, shape, degree, rounding(degree), [from, &words, to])
+}
+
+/// The same for a product. Rounding a tail to whole words costs more here, as s² multiplies it.
+pub fn relinearization(chain: &Chain, shape: KeyShape, from: &Basis, to: &Basis) -> f64 {
+    let (degree, words) = (chain.ring().degree(), chain.words_covering(from));
+    // A coefficient of s² is a sum of N/2 products, each taken twice.
+    let lifting = 2.0 * (degree as f64 * SECRET_VARIANCE).powi(2) / 12.0;
+    switch_at(chain, shape, degree, lifting, [from, &words, to])
+}
+
+/// A ring switch from `degree` and the modulus `from` to the modulus `to` on `chain`. Going up,
+/// the coefficients that hold no message get less.
+pub fn ring_switch(degree: usize, chain: &Chain, shape: KeyShape, from: &Basis, to: &Basis) -> f64 {
+    let words = chain.words_covering(to);
+    switch_at(chain, shape, degree, rounding(degree), [from, &words, to])
+}
+
+/// Cuts `coefficients` values into digits at `words`. Rounding them to there adds `lifting`.
+fn switch_at(
+    chain: &Chain,
+    shape: KeyShape,
+    coefficients: usize,
+    lifting: f64,
+    [from, words, to]: [&Basis; 3],
+) -> f64 {
+    let specials = chain.specials(shape);
     let digit_variance = |digit: &[_]| Basis::from_iter(digit).ratio(&specials).powi(2) / 12.0;
     let digits: f64 = words.chunks(shape.digit).map(digit_variance).sum();
-    // A modulus with a tail is first rounded to whole words.
-    let lifting = if words == *from {
-        0.0
-    } else {
-        rounding(degree)
-    };
-    let at_words = digits * degree as f64 * ERROR_VARIANCE + lifting;
-    at_words * to.ratio(&words).powi(2) + rounding(degree)
+    let lifting = if words == from { 0.0 } else { lifting };
+    let at_words = digits * coefficients as f64 * ERROR_VARIANCE + lifting;
+    at_words * to.ratio(words).powi(2) + rounding(chain.ring().degree())
 }

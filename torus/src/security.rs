@@ -18,9 +18,6 @@ pub enum Security {
     Bits192,
     /// 256 bits.
     Bits256,
-    /// No security at all, so that tests can use tiny rings.
-    #[cfg(feature = "insecure-test-parameters")]
-    InsecureForTests,
 }
 
 impl Security {
@@ -37,8 +34,6 @@ impl Security {
             Self::Bits128 => 128,
             Self::Bits192 => 192,
             Self::Bits256 => 256,
-            #[cfg(feature = "insecure-test-parameters")]
-            Self::InsecureForTests => 0,
         }
     }
 
@@ -48,8 +43,6 @@ impl Security {
             Self::Bits128 => [26, 53, 106, 214, 430, 868, 1747, 3523],
             Self::Bits192 => [0, 36, 73, 147, 297, 597, 1199, 2411],
             Self::Bits256 => [0, 27, 56, 114, 230, 462, 929, 1866],
-            #[cfg(feature = "insecure-test-parameters")]
-            Self::InsecureForTests => return 3523,
         };
         let column = log_degree.checked_sub(10).map(|column| column as usize);
         column

@@ -51,9 +51,14 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// A small value: its length in four bytes, then its postcard encoding.
+    /// A value of up to 1 MiB: its length in four bytes, then its postcard encoding.
     pub fn metadata(&mut self, value: &impl Serialize) -> Result<()> {
         let bytes = postcard::to_stdvec(value).map_err(std::io::Error::other)?;
+        if bytes.len() > MAX_METADATA_BYTES as usize {
+            return Err(Error::InvalidParameters(
+                "metadata above 1 MiB could not be read back; write it as bytes",
+            ));
+        }
         self.bytes(&(bytes.len() as u32).to_le_bytes())?;
         self.bytes(&bytes)
     }

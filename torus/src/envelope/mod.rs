@@ -90,8 +90,8 @@ pub trait Stored: Sized {
         let path = path.as_ref();
         naming(path, || {
             let secret = Self::KIND.is_secret();
-            let holds_secret = || File::open(path).is_ok_and(Header::announces_secret);
-            if path.exists() && (secret || holds_secret()) {
+            // A file that cannot be opened may be another user's secret.
+            if path.exists() && (secret || Header::announces_secret(File::open(path)?)) {
                 return Err(Error::WouldOverwriteSecret);
             }
             let mut builder = tempfile::Builder::new();

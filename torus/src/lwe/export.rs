@@ -45,6 +45,11 @@ impl ExportKey {
     pub fn generate(from: &rlwe::SecretKey, to: &SecretKey, sampler: &mut Sampler) -> Result<Self> {
         let (ring, dimension) = (from.chain().ring(), to.coefficients.len());
         check_dimension(ring, dimension)?;
+        if to.least_noise.is_nan() || to.least_noise < 0.0 {
+            return Err(Error::InvalidParameters(
+                "an LWE key's least noise is negative or not a number",
+            ));
+        }
         // The key's noise-to-modulus ratio is at least what the target key requires.
         let bits = (noise::ERROR_VARIANCE.sqrt() / to.least_noise).log2();
         let prime = Prime::below(bits, ring.log_degree(), &[])?;

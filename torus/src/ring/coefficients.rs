@@ -42,12 +42,14 @@ impl Coefficients {
         const ROUNDER: f64 = (1u64 << 52) as f64 + LIMB;
         const LOW_BITS: u64 = (1 << 49) - 1;
         assert_eq!(values.len(), ring.degree());
-        let limit_bits = (basis.bits() - 1.0).min(Self::MAX_BITS);
-        let limit = limit_bits.exp2();
+        // Going through log₂ Q would lose the last bits, and let a value just past Q/2 wrap.
+        let modulus: f64 = basis.iter().map(|prime| prime.value() as f64).product();
+        let limit = (modulus / 2.0).min(Self::MAX_BITS.exp2());
         if !values
             .iter()
             .fold(true, |fits, value| fits & (value.abs() < limit))
         {
+            let limit_bits = limit.log2();
             return Err(Error::CoefficientTooLarge { limit_bits });
         }
         let (mut low, mut high) = (ring.pool.take(), ring.pool.take());

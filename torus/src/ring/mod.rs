@@ -93,6 +93,16 @@ impl Ring {
         self.path
     }
 
+    /// Refuses a modulus that is empty, or whose primes were made for a smaller ring.
+    pub(crate) fn check_modulus(&self, basis: &Basis) -> Result<()> {
+        if basis.is_empty() || basis.iter().any(|q| q.log_degree() < self.log_degree) {
+            return Err(Error::Mismatch(
+                "a modulus needs primes that were made for its ring",
+            ));
+        }
+        Ok(())
+    }
+
     /// A new row, which `fill` must overwrite whole.
     pub(crate) fn row(&self, fill: impl FnOnce(&mut [u64])) -> Row {
         let mut row = self.pool.take();

@@ -60,7 +60,8 @@ impl Prime {
     /// The largest such prime below 2^`bits` that is not in `taken`.
     pub fn below(bits: f64, log_degree: u32, taken: &[Prime]) -> Result<Self> {
         super::check_degree(log_degree)?;
-        let limit = bits.min(MAX_PRIME_BITS.into()).exp2() as u64;
+        // NaN passes through `clamp`, and becomes a limit of zero.
+        let limit = bits.clamp(0.0, MAX_PRIME_BITS.into()).exp2() as u64;
         (1..=limit.saturating_sub(2) >> (log_degree + 1))
             .rev()
             .map(|multiple| (multiple << (log_degree + 1)) + 1)

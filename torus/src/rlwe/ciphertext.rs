@@ -166,10 +166,15 @@ impl Ciphertext {
     /// (ciphertext, Q, factor) where Q divides that ciphertext's modulus.
     pub fn combine(terms: &[(&Self, &Basis, f64)], to: &Basis) -> Result<Self> {
         let first = terms.first().ok_or(NO_TERMS)?.0;
+        first.ring().check_modulus(to)?;
         let (mut bodies, mut masks) = (Vec::new(), Vec::new());
         for &(ciphertext, basis, factor) in terms {
             first.key.check(ciphertext.key)?;
             ciphertext.check_divisor(basis)?;
+            if !factor.is_finite() {
+                let limit_bits = f64::MAX_EXP.into();
+                return Err(Error::CoefficientTooLarge { limit_bits });
+            }
             let [body, mask] = ciphertext.linear_parts()?;
             bodies.push(Term::scaled(body, basis, factor));
             masks.push(Term::scaled(mask, basis, factor));

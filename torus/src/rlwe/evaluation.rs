@@ -27,6 +27,7 @@ impl RelinearizationKey {
         let [body, mask, square] = self.0.accept(product)?.parts() else {
             return Err(Error::Mismatch("only a product can be relinearised"));
         };
+        product.ring().check_modulus(to)?;
         self.0.switch_poly(square, &[body, mask], to, None)
     }
 

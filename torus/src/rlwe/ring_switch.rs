@@ -66,6 +66,7 @@ impl RingSwitchKey {
             first.chain().ring(),
             first.accept(ciphertext)?.linear_parts()?,
         );
+        first.chain().check_modulus(to)?;
         let words = first.chain().words_covering(to);
         let round = |poly: &Poly| switch_modulus(&[Term::new(poly)], &words, None);
         let (body, masks) = if self.keys.len() == 1 {

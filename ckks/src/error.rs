@@ -28,7 +28,7 @@ pub enum Error {
     MissingKey { operation: String, level: usize },
     #[error(
         "{asked} bits of precision were asked for, but the result has {available}; ask for fewer, \
-         or use a larger scale. A result that overflowed, or that is complex, has none as reals"
+         or use a larger scale. A result that is complex has none as reals"
     )]
     PrecisionUnavailable { asked: i32, available: i32 },
 }

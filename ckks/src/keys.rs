@@ -62,7 +62,11 @@ impl SecretKey {
     }
 
     /// The real slots, flooded with fresh noise and rounded to `precision`. It is an error to ask
-    /// for more precision than the ciphertext's noise leaves, which also catches an overflow.
+    /// for more precision than the ciphertext's noise leaves.
+    ///
+    /// A slot beyond half the level's [`Parameters::capacity`] is refused as an overflow. A vector
+    /// with one value in every slot, or with a short period, can wrap around into range unseen:
+    /// check such results with [`crate::Simulated`].
     pub fn decrypt(&self, ciphertext: &Ciphertext, precision: Bits) -> Result<Vec<f64>> {
         let (slots, at) = (
             self.decrypt_raw(ciphertext)?,

@@ -4,6 +4,7 @@
 //! So a result is flooded with noise at least eight times its own, and rounded. This is hygiene,
 //! not a proof.
 
+use chimera_torus::ring::Coefficients;
 use chimera_torus::{Sampler, noise};
 use num_complex::Complex64;
 
@@ -15,6 +16,9 @@ pub struct Bits(pub i32);
 
 const FLOOD_OVER_OWN_NOISE: f64 = 8.0;
 const TOLERANCE_OVER_FLOOD: f64 = 8.0;
+/// The flood is cut at this many deviations. Rounding takes two more, and the last is left for the
+/// ciphertext's own noise.
+const FLOOD_CUT: f64 = 5.0;
 
 /// Releases real parts. The imaginary parts of a real result are noise alone, which measures it.
 pub(crate) fn reals(
@@ -23,20 +27,11 @@ pub(crate) fn reals(
     precision: Bits,
     sampler: &mut Sampler,
 ) -> Result<Vec<f64>> {
+    let least = least_noise(slots, parameters, level)?;
     let measured =
         (slots.iter().map(|slot| slot.im * slot.im).sum::<f64>() / slots.len() as f64).sqrt();
-    let own = if measured.is_nan() {
-        f64::INFINITY
-    } else {
-        measured
-    };
     let values = slots.iter().map(|slot| slot.re);
-    flood(
-        values.collect(),
-        own.max(rounding_noise(parameters, level)),
-        precision,
-        sampler,
-    )
+    flood(values.collect(), measured.max(least), precision, sampler)
 }
 
 /// Releases complex slots, whose own noise is only known to be at least one rounding's.
@@ -46,16 +41,29 @@ pub(crate) fn complex(
     precision: Bits,
     sampler: &mut Sampler,
 ) -> Result<Vec<Complex64>> {
+    let least = least_noise(slots, parameters, level)?;
     let parts = slots.iter().flat_map(|slot| [slot.re, slot.im]).collect();
-    let parts = flood(parts, rounding_noise(parameters, level), precision, sampler)?;
+    let parts = flood(parts, least, precision, sampler)?;
     Ok(parts
         .chunks(2)
         .map(|pair| Complex64::new(pair[0], pair[1]))
         .collect())
 }
 
-fn rounding_noise(parameters: &Parameters, level: usize) -> f64 {
-    parameters.slot_noise(noise::rounding(parameters.ring().degree()), level)
+/// The noise of one rounding, or of the doubles that hold the slots. Refuses an overflow.
+///
+/// Coefficients wrap in conjugate pairs, so a real result that overflowed is still real. What gives
+/// it away is that the wrapped coefficients sum to slots beyond the level's capacity.
+fn least_noise(slots: &[Complex64], parameters: &Parameters, level: usize) -> Result<f64> {
+    let sizes = slots.iter().map(|slot| slot.norm_sqr().sqrt());
+    let capacity = parameters
+        .capacity(level)
+        .min(Coefficients::MAX_BITS.exp2());
+    if !sizes.clone().all(|size| size < capacity / 2.0) {
+        return Err(Error::Overflow { level });
+    }
+    let rounding = parameters.slot_noise(noise::rounding(parameters.ring().degree()), level);
+    Ok(rounding.max(sizes.fold(0.0, f64::max) * f64::EPSILON))
 }
 
 fn flood(
@@ -70,16 +78,16 @@ fn flood(
     if f64::from(asked) > available {
         return Err(Error::PrecisionUnavailable {
             asked,
-            available: available.max(0.0) as i32,
+            available: available as i32,
         });
     }
-    // Six deviations of flooding and half a step of rounding stay within the tolerance.
     let tolerance = (-f64::from(asked.max(-1000))).exp2();
     let (deviation, step) = (tolerance / TOLERANCE_OVER_FLOOD, tolerance / 2.0);
     let normals = sampler.normals(values.len());
     for (value, normal) in values.iter_mut().zip(normals.iter()) {
+        let flooded = *value + deviation * normal.clamp(-FLOOD_CUT, FLOOD_CUT);
         // Adding zero turns −0 into 0, whose sign would tell a bit of the noise.
-        *value = ((*value + deviation * normal) / step).round() * step + 0.0;
+        *value = (flooded / step).round() * step + 0.0;
     }
     Ok(values)
 }

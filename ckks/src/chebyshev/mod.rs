@@ -24,7 +24,7 @@ impl Chebyshev {
     /// From c₀, c₁, …, up to degree 4095.
     pub fn new(mut coefficients: Vec<f64>, interval: RangeInclusive<f64>) -> Result<Self> {
         let (low, high) = interval.into_inner();
-        if !(low < high && (high - low).is_normal()) {
+        if !(low < high && (high - low).is_normal() && (high + low).is_finite()) {
             return Err(Error::Invalid(format!(
                 "{low} to {high} is not a finite interval"
             )));

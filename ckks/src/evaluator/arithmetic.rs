@@ -32,10 +32,12 @@ impl<E: Engine> Evaluator<E> {
 
     /// x + constant.
     pub fn add_constant(&self, x: &Value<E>, constant: f64) -> Result<Value<E>> {
-        Ok(x.with(
-            self.engine
-                .add_constant(self.accept(x)?, checked(constant)?, x.scale()),
-        ))
+        let (data, level) = (self.accept(x)?, x.level());
+        // A constant is one coefficient, whose wrapping no decryption could see.
+        if checked(constant)?.abs() >= self.parameters().capacity(level) / 2.0 {
+            return Err(Error::Overflow { level });
+        }
+        Ok(x.with(self.engine.add_constant(data, constant, x.scale())))
     }
 
     /// x + plain.
@@ -138,6 +140,7 @@ impl<E: Engine> Evaluator<E> {
     pub fn add_all(&self, terms: impl IntoIterator<Item = Value<E>>) -> Result<Value<E>> {
         let mut terms = terms.into_iter();
         let first = terms.next().ok_or_else(no_terms)?;
+        self.accept(&first)?;
         terms.try_fold(first, |sum, term| self.add(&sum, &term))
     }
 }

@@ -16,6 +16,10 @@ use serde::{Deserialize, Serialize};
 use crate::{Encoder, Error, Result};
 
 const SCALE_BITS: std::ops::RangeInclusive<f64> = 20.0..=60.0;
+/// A level's scale may miss its target by this much, where suitable primes are sparse.
+const SCALE_TOLERANCE_BITS: f64 = 1.0;
+/// More than the rounding error in the logarithm of any modulus.
+const ROUNDING_BITS: f64 = 1e-9;
 /// No ring of a smaller degree is secure.
 const LEAST_SECURE_LOG_DEGREE: u32 = 10;
 
@@ -69,7 +73,27 @@ impl Spec {
         }
         let bits = self.headroom_bits + top + scales[1..].iter().sum::<f64>();
         let chain = chain_for(bits, self.log_degree, self.security)?;
-        Parameters::descend(chain, top.exp2(), &scales[..scales.len() - 1])
+        // Primes only come near the sizes asked of them. The top scale gives up the difference, so
+        // that the headroom is never short.
+        let mut shortfall = (bits - chain.top().bits()).max(0.0);
+        while shortfall < SCALE_TOLERANCE_BITS {
+            shortfall += ROUNDING_BITS;
+            let (top_scale, lower) = ((top - shortfall).exp2(), &scales[..scales.len() - 1]);
+            let parameters = Parameters::descend(chain.clone(), top_scale, lower)?;
+            let missing = self.headroom_bits - parameters.capacity(0).log2();
+            let misses = |(level, bits): (usize, &f64)| {
+                (parameters.scale(level).log2() - bits).abs() > SCALE_TOLERANCE_BITS
+            };
+            if scales.iter().enumerate().any(misses) {
+                break;
+            } else if missing <= 0.0 {
+                return Ok(parameters);
+            }
+            shortfall = 2.0 * shortfall.max(missing);
+        }
+        Err(Error::Invalid(
+            "this ring has no primes for such scales; use larger ones, or more headroom".into(),
+        ))
     }
 }
 
@@ -100,6 +124,9 @@ struct Description {
 }
 
 /// A checked parameter set. Cheap to clone.
+///
+/// [`Self::modulus`], [`Self::scale`], [`Self::capacity`] and [`Self::slot_noise`] index the ladder
+/// and panic above its top. Pass a level that comes from a user through [`Self::check_level`].
 #[derive(Clone)]
 pub struct Parameters(Arc<Ladder>);
 
@@ -224,7 +251,18 @@ impl Parameters {
         self.0.fingerprint
     }
 
-    pub(crate) fn check_level(&self, level: usize) -> Result<()> {
+    /// How a value goes from level `from` down to `to`: the divisor of its modulus that is kept,
+    /// and the multiplier that stands for 1. Dropping primes is free, so only enough are kept for
+    /// a multiplier to round to a large integer.
+    pub(crate) fn lowering(&self, from: usize, to: usize) -> (Basis, f64) {
+        let needed = self.modulus(to).bits() + self.scale(from).log2() - 1.0;
+        let kept = self.modulus(from).prefix_of_bits(needed);
+        let one = self.scale(to) / self.scale(from) * kept.ratio(self.modulus(to));
+        (kept, one)
+    }
+
+    /// Refuses a level above [`Self::levels`].
+    pub fn check_level(&self, level: usize) -> Result<()> {
         let available = self.levels();
         (level <= available)
             .then_some(())

@@ -11,6 +11,7 @@ use crate::{Error, Parameters, Result, SecretKey};
 pub struct RingSwitchKey {
     pub(crate) from: Parameters,
     pub(crate) to: Parameters,
+    pub(crate) source: KeyId,
     pub(crate) target: KeyId,
     pub(crate) key: rlwe::RingSwitchKey,
 }
@@ -23,11 +24,12 @@ impl RingSwitchKey {
             .modulus(shared_level(from.parameters(), to.parameters())?);
         let key =
             rlwe::RingSwitchKey::generate(from.rlwe(), to.rlwe(), basis, &mut Sampler::from_os()?)?;
-        let target = to.rlwe().id();
+        let (source, target) = (from.rlwe().id(), to.rlwe().id());
         let (from, to) = (from.parameters().clone(), to.parameters().clone());
         Ok(Self {
             from,
             to,
+            source,
             target,
             key,
         })
@@ -58,6 +60,7 @@ impl Stored for RingSwitchKey {
     }
 
     fn write_content(&self, writer: &mut Writer) -> chimera_torus::Result<()> {
+        writer.metadata(&self.source)?;
         self.key.write(writer)
     }
 
@@ -65,10 +68,12 @@ impl Stored for RingSwitchKey {
         reader: &mut Reader,
         (from, to): &Self::Context,
     ) -> chimera_torus::Result<Self> {
+        let source = reader.metadata()?;
         let key = rlwe::RingSwitchKey::read(reader, from.chain(), to.chain())?;
         Ok(Self {
             from: from.clone(),
             to: to.clone(),
+            source,
             target: reader.key(),
             key,
         })

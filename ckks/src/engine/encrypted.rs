@@ -1,6 +1,5 @@
 //! The engine that computes on ciphertexts. It holds public keys alone.
 
-use chimera_torus::ring::Basis;
 use chimera_torus::rlwe::{Ciphertext, GaloisKey};
 use rayon::prelude::*;
 
@@ -99,24 +98,14 @@ impl Engine for Encrypted {
 
     fn combine(&self, terms: &[(&Ciphertext, usize, f64)], to: usize) -> Result<Ciphertext> {
         let parameters = self.parameters();
-        let (target, target_scale) = (parameters.modulus(to), parameters.scale(to));
-        // Dropping primes is free. Keep enough that each factor rounds to a large integer.
-        let kept = |level: usize| {
-            let needed = target.bits() + parameters.scale(level).log2() - 1.0;
-            parameters.modulus(level).prefix_of_bits(needed)
-        };
-        let bases: Vec<Basis> = terms.iter().map(|term| kept(term.1)).collect();
-        let scaled = terms
-            .iter()
-            .zip(&bases)
-            .map(|(&(x, level, factor), basis)| {
-                (
-                    x,
-                    basis,
-                    factor * target_scale / parameters.scale(level) * basis.ratio(target),
-                )
-            });
-        Ok(Ciphertext::combine(&scaled.collect::<Vec<_>>(), target)?)
+        let lowerings: Vec<_> =
+            (terms.iter().map(|term| parameters.lowering(term.1, to))).collect();
+        let scaled = (terms.iter().zip(&lowerings))
+            .map(|(&(x, _, factor), (basis, one))| (x, basis, factor * one));
+        Ok(Ciphertext::combine(
+            &scaled.collect::<Vec<_>>(),
+            parameters.modulus(to),
+        )?)
     }
 
     fn map_slots(&self, x: &Ciphertext, maps: &[SlotMap], level: usize) -> Result<Vec<Ciphertext>> {
@@ -132,10 +121,10 @@ impl Engine for Encrypted {
             operation: "ring switching".into(),
             level,
         };
-        let key = self
-            .imports
-            .iter()
-            .find(|key| key.from == *from)
+        let keys = self.imports.iter().filter(|key| key.from == *from);
+        // Without a key from this secret, one from another gives the error that names both.
+        let key = keys
+            .max_by_key(|key| key.source == x.key())
             .ok_or_else(missing)?;
         Ok(key.key.switch(x, self.parameters().modulus(level))?)
     }

@@ -15,6 +15,9 @@ use crate::{
 
 type Slots = Vec<Complex64>;
 
+/// Rounding a plaintext's coefficients to integers.
+const ENCODING_VARIANCE: f64 = 1.0 / 12.0;
+
 /// A simulation: nothing is encrypted.
 #[derive(Debug)]
 pub struct Simulated {
@@ -52,9 +55,9 @@ impl Evaluator<Simulated> {
         self.check_capacity(&value).map(|()| value)
     }
 
-    /// Stands for [`crate::SecretKey::decrypt`].
+    /// Stands for [`crate::SecretKey::decrypt`], and sees every overflow.
     pub fn output(&self, value: &Value<Simulated>, precision: Bits) -> Result<Vec<f64>> {
-        self.check_capacity(value)?;
+        self.parameters().check_same(value.parameters())?;
         let (at, seed) = (
             (self.parameters(), value.level()),
             self.engine.stream().random(),
@@ -65,7 +68,6 @@ impl Evaluator<Simulated> {
     /// Refuses a value whose coefficients would wrap around the modulus.
     fn check_capacity(&self, value: &Value<Simulated>) -> Result<()> {
         let (parameters, level) = (self.parameters(), value.level());
-        parameters.check_same(value.parameters())?;
         let limit = parameters.capacity(level) / 2.0;
         let fits = |coefficients: Vec<f64>| coefficients.iter().all(|c| c.abs() < limit);
         let fits = value.data().iter().all(|slot| slot.l1_norm() < limit)
@@ -82,14 +84,20 @@ impl Simulated {
         SmallRng::from_rng(&mut *self.seeds.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn noisy(&self, mut slots: Slots, variance: f64, level: usize) -> Slots {
-        let (deviation, mut stream) = (self.parameters.slot_noise(variance, level), self.stream());
-        for (slot, gain) in slots.iter_mut().zip(&self.gains) {
+    /// Adds complex Gaussian noise, with a deviation for each slot.
+    fn perturbed(&self, mut slots: Slots, deviations: impl Iterator<Item = f64>) -> Slots {
+        let mut stream = self.stream();
+        for (slot, deviation) in slots.iter_mut().zip(deviations) {
             let normal =
                 Complex64::new(stream.sample(StandardNormal), stream.sample(StandardNormal));
-            *slot += normal * (deviation * gain);
+            *slot += normal * deviation;
         }
         slots
+    }
+
+    fn noisy(&self, slots: Slots, variance: f64, level: usize) -> Slots {
+        let deviation = self.parameters.slot_noise(variance, level);
+        self.perturbed(slots, self.gains.iter().map(|gain| gain * deviation))
     }
 
     fn rounded(&self, slots: Slots, level: usize) -> Slots {
@@ -155,8 +163,14 @@ impl Engine for Simulated {
         x.iter().map(|x| x * Complex64::I).collect()
     }
 
-    fn plain_products(&self, terms: &[(&Slots, &Plaintext)], _: usize) -> Result<Slots> {
-        Ok(self.sum(terms, |(x, plain), j| x[j] * plain.slots()[j]))
+    fn plain_products(&self, terms: &[(&Slots, &Plaintext)], level: usize) -> Result<Slots> {
+        let sum = self.sum(terms, |(x, plain), j| x[j] * plain.slots()[j]);
+        let energies = self.sum(terms, |(x, _), j| x[j].norm_sqr().into());
+        let deviation = self.parameters.slot_noise(ENCODING_VARIANCE, level);
+        Ok(self.perturbed(
+            sum,
+            energies.iter().map(|energy| energy.re.sqrt() * deviation),
+        ))
     }
 
     fn products(&self, terms: &[(&Slots, &Slots)], _: usize) -> Result<Slots> {
@@ -172,7 +186,12 @@ impl Engine for Simulated {
     }
 
     fn combine(&self, terms: &[(&Slots, usize, f64)], to: usize) -> Result<Slots> {
-        Ok(self.rounded(self.sum(terms, |(x, _, factor), j| x[j] * factor), to))
+        let rounded = terms.iter().map(|&(x, level, factor)| {
+            let one = self.parameters.lowering(level, to).1;
+            (x, (factor * one).round() / one)
+        });
+        let sum = self.sum(&rounded.collect::<Vec<_>>(), |(x, factor), j| x[j] * factor);
+        Ok(self.rounded(sum, to))
     }
 
     fn map_slots(&self, x: &Slots, maps: &[SlotMap], level: usize) -> Result<Vec<Slots>> {
@@ -185,11 +204,22 @@ impl Engine for Simulated {
             .collect()
     }
 
-    fn import(&self, x: &Slots, _: &Parameters, level: usize) -> Result<Slots> {
+    fn import(&self, x: &Slots, from: &Parameters, level: usize) -> Result<Slots> {
+        let (chain, to) = (self.parameters.chain(), self.parameters.modulus(level));
+        let shape = chain.key_shape(to)?;
+        let (source, words) = (from.modulus(level), chain.top().prefix(shape.words));
+        let mut x = x.clone();
+        // The value is first rounded to this chain's words, while still under its own secret.
+        if *source != words {
+            let variance = noise::rounding(from.ring().degree()) * source.ratio(&words).powi(2);
+            x = self.perturbed(x, std::iter::repeat(from.slot_noise(variance, level)));
+        }
         let periods: Vec<&[Complex64]> = x.chunks(self.parameters.slots()).collect();
-        let mean = self.sum(&periods, |period, j| {
-            period[j % period.len()] / periods.len() as f64
-        });
-        self.key_switched(mean, level, level)
+        let count = periods.len() as f64;
+        let mean = self.sum(&periods, |period, j| period[j % period.len()] / count);
+        // One key switch for each period, and one rounding for them all.
+        let rounding = noise::rounding(chain.ring().degree());
+        let switches = count * (noise::key_switch(chain, shape, &words, to) - rounding);
+        Ok(self.noisy(mean, switches + rounding, level))
     }
 }

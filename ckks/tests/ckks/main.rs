@@ -1,0 +1,16 @@
+//! CKKS through its public API, at 128-bit parameters, against plain arithmetic.
+
+mod arithmetic;
+mod chebyshev;
+mod circuits;
+mod encoding;
+mod files;
+mod linear;
+mod processes;
+mod refusals;
+mod release;
+mod ring_switch;
+mod rotations;
+mod scales;
+mod simulation;
+mod support;

@@ -1,0 +1,43 @@
+//! What a caller can get wrong at a bridge.
+
+/// A result with this crate's [`Error`].
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Each message says what was given, what was needed and what to do.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Error {
+    #[error(transparent)]
+    Torus(#[from] chimera_torus::Error),
+    #[error(transparent)]
+    Ckks(chimera_ckks::Error),
+    #[error("the bound {bound} is not a positive, finite number")]
+    InvalidBound { bound: f64 },
+    #[error("a sign has 1 to {most} bits of precision, but {asked} were asked for")]
+    UnsupportedPrecision { asked: i32, most: i32 },
+    #[error(
+        "the noise is {excess_bits:.1} bits too large for a sign of {precision} bits; use a \
+         larger scale, or ask for less precision"
+    )]
+    TooNoisy { precision: i32, excess_bits: f64 },
+    #[error("slot {slot} was asked for, but there are only {slots}, counted from 0")]
+    SlotOutOfRange { slot: usize, slots: usize },
+    #[error("the torus form was made for the bound {given}, but this sign is for {needed}")]
+    ForeignBound { given: f64, needed: f64 },
+    #[error(
+        "the parameters have {bits}-bit security, which a bridge key would lower to {most}; use \
+         {most}-bit parameters"
+    )]
+    SecurityTooHigh { bits: u32, most: u32 },
+}
+
+impl From<chimera_ckks::Error> for Error {
+    /// A foreign key is the same variant whichever layer finds it.
+    fn from(error: chimera_ckks::Error) -> Self {
+        match error {
+            chimera_ckks::Error::Torus(error) => Self::Torus(error),
+            error => Self::Ckks(error),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The public key of the bridge: a switch from the CKKS secret to the TFHE one, and the keys for
+//! lookups.
+
+use std::fmt;
+
+use chimera_ckks::Parameters;
+use chimera_torus::Sampler;
+use chimera_torus::envelope::{Fingerprint, Kind, Reader, Stored, Writer};
+use chimera_torus::lwe::ExportKey;
+use chimera_torus::rlwe::KeyId;
+use tfhe::shortint::CompressedServerKey;
+
+use super::server;
+use crate::parameter_set::SECURITY_BITS;
+use crate::{Error, Result, TfheSecretKey};
+
+/// What a server makes a [`crate::Bridge`] from: about 30 MB, and public.
+#[derive(Clone)]
+pub struct BridgeKey {
+    pub(crate) parameters: Parameters,
+    from: KeyId,
+    pub(crate) to: KeyId,
+    pub(crate) export: ExportKey,
+    pub(crate) server: CompressedServerKey,
+}
+
+impl BridgeKey {
+    pub(super) fn generate(from: &chimera_ckks::SecretKey, to: &TfheSecretKey) -> Result<Self> {
+        let bits = from.parameters().chain().security().bits();
+        if bits > SECURITY_BITS {
+            return Err(Error::SecurityTooHigh {
+                bits,
+                most: SECURITY_BITS,
+            });
+        }
+        Ok(Self {
+            parameters: from.parameters().clone(),
+            from: from.rlwe().id(),
+            to: to.id(),
+            export: ExportKey::generate(from.rlwe(), &to.lwe(), &mut Sampler::from_os()?)?,
+            server: CompressedServerKey::new(to.client_key()),
+        })
+    }
+
+    /// The CKKS parameters that this was made with.
+    pub fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+}
+
+impl fmt::Debug for BridgeKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "BridgeKey({} to {})", self.from, self.to)
+    }
+}
+
+impl Stored for BridgeKey {
+    const KIND: Kind = Kind::TfheBridgeKey;
+    type Context = Parameters;
+
+    fn owner(&self) -> (Fingerprint, KeyId) {
+        (self.parameters.fingerprint(), self.from)
+    }
+
+    fn expected(parameters: &Parameters) -> Option<Fingerprint> {
+        Some(parameters.fingerprint())
+    }
+
+    fn write_content(&self, writer: &mut Writer) -> chimera_torus::Result<()> {
+        writer.metadata(&self.to)?;
+        self.export.write(writer)?;
+        server::write(writer, &self.server)
+    }
+
+    fn read_content(reader: &mut Reader, parameters: &Parameters) -> chimera_torus::Result<Self> {
+        Ok(Self {
+            parameters: parameters.clone(),
+            from: reader.key(),
+            to: reader.metadata()?,
+            export: ExportKey::read(reader, parameters.ring())?,
+            server: server::read(reader)?,
+        })
+    }
+}

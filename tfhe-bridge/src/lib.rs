@@ -1,0 +1,58 @@
+//! Bridges from CKKS to the [`tfhe`] crate: chosen slots become its ciphertexts, and a wide
+//! [`Sign`] is taken there. The server decrypts nothing and holds no secret.
+//!
+//! ```
+//! use chimera_ckks::{Bits, Evaluator, SecretKey, Spec};
+//! use chimera_tfhe_bridge::{Bridge, Sign, TfheSecretKey};
+//!
+//! let parameters = Spec::new(2, 40.0).build()?;
+//! let sign = Sign::new(&parameters, 100.0, Bits(16))?;
+//!
+//! // A dry run finds the rotation keys.
+//! let dry_run = Evaluator::traced(&parameters);
+//! sign.to_torus(&dry_run, &dry_run.input(2)?)?;
+//! let (secret, tfhe_secret) = (SecretKey::generate(&parameters)?, TfheSecretKey::generate()?);
+//! let server = Evaluator::encrypted(secret.evaluation_keys(&dry_run.trace().keys)?);
+//! let bridge = Bridge::new(tfhe_secret.bridge_key(&secret)?)?;
+//!
+//! let x = secret.encrypt(&[-99.0, 7.0, 0.002])?;
+//! let bits = sign.is_positive(&bridge, &sign.to_torus(&server, &x)?, &[0, 2])?;
+//! assert_eq!(tfhe_secret.decrypt(&bits)?, [false, true]);
+//! # Ok::<(), chimera_tfhe_bridge::Error>(())
+//! ```
+//!
+//! # Security
+//!
+//! **Whoever holds the [`TfheSecretKey`] and the [`BridgeKey`] can recover the CKKS secret**,
+//! because the bridge key encrypts one under the other. The CKKS secret is then no stronger than
+//! [`TFHE_PARAMETERS`], which is 128 bits. `tfhe` does not wipe its working memory.
+//!
+//! # Sources
+//!
+//! Joining the schemes on the torus is from Boura, Gama, Georgieva and Jetchev, "CHIMERA". The
+//! route by slots-to-coefficients, a key switch and sample extraction is that of Lu, Huang, Hong,
+//! Ma and Qu, "PEGASUS". Lookups are the bootstrap of Chillotti, Gama, Georgieva and Izabachène,
+//! "TFHE", as Zama's `tfhe` crate implements it. Zama asks for a patent licence for commercial use
+//! of that crate.
+
+#![forbid(unsafe_code)]
+
+mod bits;
+mod bridge;
+mod descent;
+mod error;
+mod keys;
+mod parameter_set;
+mod sign;
+mod table;
+mod words;
+
+pub use bits::TfheBits;
+pub use bridge::Bridge;
+pub use chimera_torus::envelope::Stored;
+pub use descent::TorusForm;
+pub use error::{Error, Result};
+pub use keys::{BridgeKey, TfheSecretKey};
+pub use parameter_set::TFHE_PARAMETERS;
+pub use sign::Sign;
+pub use tfhe;

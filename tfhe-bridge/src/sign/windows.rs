@@ -1,0 +1,128 @@
+//! A wide sign from k + 1 narrow lookups, none of whose outputs is ever subtracted from the input.
+//!
+//! A lookup reads its table at the input plus an error e, and |e| < 1/64. Let |y| ≤ 15/32. Window
+//! j < k looks up yⱼ = 15ʲ·y. It gives 0 within 1/64 of 0 or ½ (except the last window), and
+//! otherwise ±2^-(j+2).
+//!
+//! - While |yⱼ| ≤ 15/32, yⱼ + e is not within 1/64 of ½. So an output of 0 means |yⱼ| < 1/32, and
+//!   then |yⱼ₊₁| ≤ 15/32 too. Any other output of a window before the last has the sign of y.
+//! - The last window has the sign of y if |yₖ₋₁| ≥ 1/64, which is a range of 30·15^(k−1): 16.6
+//!   bits for k = 4, and 20.5 for k = 5.
+//! - Windows after the first that is not 0 have wrapped around, but together they weigh less. The
+//!   sum has the sign of y, and is at least 2^-(k+1) from 0 and ½. For k ≤ 5 that is at least
+//!   1/64, so one more lookup reads it.
+//!
+//! The parameter set has |e| > 1/64 with probability 2^-129.6, for an input with up to five times
+//! the deviation σ = 2^-14.8 of a lookup's output. The sum has √k·σ. The last window has 15^(k−1)
+//! times the sample's noise, which must therefore stay below 5σ/15^(k−1): 2^-24.2 for k = 4, and
+//! 2^-28.1 for k = 5. For a given input only one direction of error harms a lookup, so all of
+//! them together fail with probability below 2^-128.
+
+use crate::parameter_set::{self, MARGIN};
+use crate::table::Table;
+
+/// The largest size of an input, in fractions of the torus.
+pub(super) const REACH: f64 = 0.5 - 2.0 * MARGIN;
+const ZOOM: u64 = 15;
+const MAX_WINDOWS: u32 = 5;
+
+/// The tables of one sign.
+pub(super) struct Windows {
+    windows: Vec<Table>,
+    /// From the sum to a block of 0 or 1, which is the point 0 or 1/32.
+    verdict: Table,
+}
+
+impl Windows {
+    /// The fewest windows that give `precision` bits, if any do.
+    pub fn covering(precision: i32) -> Option<Self> {
+        let range = |count: u32| REACH / MARGIN * ZOOM.pow(count - 1) as f64;
+        let count = (1..=MAX_WINDOWS).find(|&count| range(count) >= f64::from(precision).exp2())?;
+        let window = |j: u32| {
+            let dead_zone = if j + 1 < count { MARGIN } else { 0.0 };
+            let (live, weight) = (dead_zone..0.5 - dead_zone, 0.25 / f64::from(1 << j));
+            Table::new(0.0, |y| if live.contains(&y) { weight } else { 0.0 })
+        };
+        Some(Self {
+            windows: (0..count).map(window).collect(),
+            verdict: Table::new(MARGIN, |_| MARGIN),
+        })
+    }
+
+    pub fn lookups(&self) -> usize {
+        self.windows.len() + 1
+    }
+
+    /// The most noise that a sample may have.
+    pub fn max_variance(&self) -> f64 {
+        let zoom = ZOOM.pow(self.windows.len() as u32 - 1) as f64;
+        parameter_set::max_input_variance() / (zoom * zoom)
+    }
+
+    /// A bound on the chance of a wrong sign, for a sample with this much noise.
+    pub fn failure_probability(&self, variance: f64) -> f64 {
+        let windows = zooms().take(self.windows.len());
+        let sum = self.windows.len() as f64 * parameter_set::output_variance();
+        (windows.map(|zoom| variance * (zoom as f64).powi(2)))
+            .chain([sum])
+            .map(parameter_set::overshoot_probability)
+            .sum()
+    }
+
+    /// The block that says whether y > 0. `look_up` reads a table at a multiple of a sum.
+    pub fn is_positive<T>(&self, y: T, mut look_up: impl FnMut(&Table, u64, &[T]) -> T) -> T {
+        let (y, windows) = ([y], self.windows.iter().zip(zooms()));
+        let votes: Vec<T> = windows
+            .map(|(table, zoom)| look_up(table, zoom, &y))
+            .collect();
+        look_up(&self.verdict, 1, &votes)
+    }
+}
+
+fn zooms() -> impl Iterator<Item = u64> {
+    (0..MAX_WINDOWS).map(|j| ZOOM.pow(j))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Sign;
+    use crate::parameter_set::point;
+
+    fn each_size() -> impl Iterator<Item = (i32, Windows)> {
+        ([4, 8, 12, 16, 20].into_iter()).map(|bits| (bits, Windows::covering(bits).unwrap()))
+    }
+
+    #[test]
+    fn noise_at_the_limit_fails_less_often_than_once_in_2_to_the_128() {
+        for (bits, windows) in each_size() {
+            let failure = windows.failure_probability(windows.max_variance()).log2();
+            assert!(failure <= -128.0, "{bits} bits: 2^{failure}");
+            assert_eq!(windows.lookups() as i32, bits / 4 + 1);
+        }
+        assert!(Windows::covering(Sign::MAX_PRECISION.0 + 1).is_none());
+    }
+
+    /// Random noise almost never comes near the margin, so every lookup is pushed to it.
+    #[test]
+    fn the_largest_errors_in_every_combination_change_no_sign() {
+        let error = point(MARGIN * (1.0 - 1e-9));
+        for (bits, windows) in each_size() {
+            let sizes = (0..=200 * bits).map(|step| REACH * (f64::from(-step) / 200.0).exp2());
+            let edges = zooms().map(|zoom| 2.0 * MARGIN / zoom as f64);
+            for size in sizes.chain(edges.take(windows.windows.len())) {
+                for (y, block) in [(size, point(2.0 * MARGIN)), (-size, 0)] {
+                    for mut directions in 0..1u32 << windows.lookups() {
+                        let found = windows.is_positive(point(y), |table, factor, terms| {
+                            let error = [error, error.wrapping_neg()][directions as usize & 1];
+                            directions >>= 1;
+                            let sum = terms.iter().fold(0, |sum: u64, &x| sum.wrapping_add(x));
+                            table.at(sum.wrapping_mul(factor).wrapping_add(error))
+                        });
+                        assert_eq!(found, block, "{bits} bits at {y}");
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! The bridge through its public API, at 128-bit parameters.
+
+mod extraction;
+mod files;
+mod fixture;
+mod refusals;
+mod signs;
+mod simulation;

@@ -44,6 +44,18 @@ pub enum Error {
     Crypto(Box<dyn std::error::Error + Send + Sync>),
 }
 
+impl From<chimera_ckks::Error> for Error {
+    fn from(error: chimera_ckks::Error) -> Self {
+        Self::Crypto(error.into())
+    }
+}
+
+impl From<chimera_tfhe_bridge::Error> for Error {
+    fn from(error: chimera_tfhe_bridge::Error) -> Self {
+        Self::Crypto(error.into())
+    }
+}
+
 impl Failure for Error {
     fn is_bad_input(&self) -> bool {
         match self {

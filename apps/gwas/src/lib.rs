@@ -8,6 +8,7 @@
 
 pub mod cohort;
 pub mod design;
+pub mod encrypted;
 mod error;
 mod finding;
 pub mod input;

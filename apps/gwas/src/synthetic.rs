@@ -2,8 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use rand::{RngExt, SeedableRng};
 use chacha20::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
 
 use crate::cohort::{Cohort, Covariate, Variant};
 

@@ -110,7 +110,13 @@ impl Simulated {
 
     fn key_switched(&self, slots: Slots, from: usize, to: usize) -> Result<Slots> {
         let (chain, basis) = (self.parameters.chain(), self.parameters.modulus(from));
-        let variance = noise::key_switch(
+        // Only a relinearisation changes level.
+        let model = if from == to {
+            noise::key_switch
+        } else {
+            noise::relinearization
+        };
+        let variance = model(
             chain,
             chain.key_shape(basis)?,
             basis,

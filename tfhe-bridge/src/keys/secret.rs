@@ -34,7 +34,7 @@ impl TfheSecretKey {
     /// A new key from the operating system's randomness.
     pub fn generate() -> Result<Self> {
         let mut sampler = Sampler::from_os()?;
-        let id = postcard::from_bytes(&sampler.bytes::<16>()).expect("a name is any 16 bytes");
+        let id = KeyId::random(&mut sampler);
         let words = Zeroizing::new(sampler.torus(COEFFICIENTS));
         let bits = words.iter().map(|word| (word & 1) as u8);
         Ok(Self::new(id, Zeroizing::new(bits.collect())))

@@ -15,6 +15,11 @@ use crate::{Chain, Error, Result, Sampler};
 pub struct KeyId(pub(crate) [u8; 16]);
 
 impl KeyId {
+    /// A new name.
+    pub fn random(sampler: &mut Sampler) -> Self {
+        Self(sampler.bytes())
+    }
+
     /// Refuses an object that belongs to another key.
     pub fn check(self, given: KeyId) -> Result<()> {
         if self == given {
@@ -48,7 +53,7 @@ impl SecretKey {
     pub fn generate(chain: &Chain, sampler: &mut Sampler) -> Self {
         Self {
             chain: chain.clone(),
-            id: KeyId(sampler.bytes()),
+            id: KeyId::random(sampler),
             coefficients: sampler.ternary(chain.ring().degree()),
         }
     }

@@ -1,0 +1,50 @@
+//! The untrusted server's circuits. They see evaluators and ciphertexts, and never a secret key.
+
+mod check;
+mod fit;
+mod matrix;
+mod scan;
+
+use chimera_ckks::{Engine, Evaluator, KeyPlan, Result, Value};
+use chimera_tfhe_bridge::Sign;
+use rayon::prelude::*;
+
+pub use self::fit::{People, fit};
+pub use self::scan::{Diagonal, Scan, Scores};
+use super::plan::{Plan, Ring};
+
+/// The keys that a dry run of the plan uses, for the fit's ring and the scan's.
+pub fn keys_needed(plan: &Plan, sign: Option<&Sign>) -> crate::Result<[KeyPlan; 2]> {
+    let [deep, shallow] = [Ring::Fit, Ring::Scan].map(|r| Evaluator::traced(plan.parameters(r)));
+    let (layout, input) = (&plan.layout, deep.input(deep.parameters().levels())?);
+    let people = People {
+        outcome: vec![input.clone(); layout.tiles()],
+        covariates: vec![vec![input; layout.width]; layout.tiles()],
+    };
+    let (model, _) = fit(plan, &deep, &people, &|| ())?;
+    let scan = Scan::new(plan, &shallow, &deep, &model)?;
+    let level = plan.scan_level();
+    let diagonal = [shallow.input(level)?, shallow.input(level - 1)?];
+    let diagonals = vec![diagonal; layout.tiles() * plan.babies()];
+    let mut sums = Vec::new();
+    for giant in scan.giants() {
+        sums = scan.advance(&sums, giant, &diagonals)?;
+    }
+    let scores = scan.scores(&sums)?;
+    if let Some((sign, threshold)) = sign.zip(plan.threshold) {
+        sign.to_torus(&shallow, &scan.excess(&scores, threshold)?)?;
+    }
+    Ok([deep, shallow].map(|evaluator| evaluator.trace().keys))
+}
+
+/// `make(0)` to `make(count − 1)`, in parallel.
+fn each<T: Send>(count: usize, make: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<T>> {
+    (0..count).into_par_iter().map(&make).collect()
+}
+
+fn pairs<'a, E: Engine>(
+    left: &'a [Value<E>],
+    right: &'a [Value<E>],
+) -> Vec<(&'a Value<E>, &'a Value<E>)> {
+    left.iter().zip(right).collect()
+}

@@ -31,9 +31,11 @@ impl Workload {
 
     /// Makes the keys and inputs.
     pub fn new(multiply: bool, (log_degree, levels): (u32, usize)) -> Result<Self> {
-        let parameters = Spec::new(levels, 40.0)
-            .with_log_degree(log_degree)
-            .build()?;
+        let mut spec = Spec::new(levels, 40.0).with_log_degree(log_degree);
+        // At equal scales both sides end at the noise of one rounding, and chance decides which is
+        // more precise. One more bit for the result settles it, at the cost of a larger modulus.
+        spec.scale_bits[levels - usize::from(multiply)] += 1.0;
+        let parameters = spec.build()?;
         let secret = SecretKey::generate(&parameters)?;
         let plan = if multiply {
             KeyPlan::default().with_multiplication(levels)

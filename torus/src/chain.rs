@@ -105,8 +105,14 @@ impl Chain {
         }
         let fewest = (modulus_bits / WORD_BITS).ceil() as usize;
         let layouts = (fewest..=fewest + 2).flat_map(|words| {
-            (1..=words + 1).filter_map(move |specials| {
-                let mut sizes = vec![modulus_bits / words as f64; words];
+            // Full words in a short last digit leave the other digits smaller.
+            let splits = (1..=words + 1).flat_map(move |specials| {
+                (0..specials.min(words).min(3)).map(move |full| (specials, full))
+            });
+            splits.filter_map(move |(specials, full)| {
+                let rest = modulus_bits - WORD_BITS * full as f64;
+                let mut sizes = vec![rest / (words - full) as f64; words - full];
+                sizes.resize(words, WORD_BITS);
                 sizes.resize(words + specials, WORD_BITS.min(spare / specials as f64));
                 let shape = KeyShape::cheapest(&sizes, words)?;
                 // Smaller words also slow every other operation.

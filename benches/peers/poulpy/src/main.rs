@@ -1,47 +1,84 @@
 //! Poulpy's side of the peer harness. The protocol is in `../README.md`.
 //!
-//! `poulpy-driver WORKLOAD [BASE2K DIGITS DIGIT_BITS GUARD_BITS]`: the four numbers replace the tuned layout.
+//! `poulpy-driver WORKLOAD [BASE2K [DIGITS DIGIT_BITS GUARD_BITS]]`: the numbers replace the tuned layout.
+//! A bootstrap takes only the first.
 
-mod ckks;
+mod arithmetic;
+mod backend;
+mod bootstrap;
 mod settings;
+mod slots;
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
-use crate::{ckks::Bench, settings::Settings};
+use crate::{arithmetic::Arithmetic, bootstrap::Bootstrap, settings::Settings};
 
 const BATCH_TIME: Duration = Duration::from_millis(200);
-const BATCH_MIN_OPERATIONS: usize = 3;
+
+/// An operation that is set up and can be repeated.
+trait Workload {
+    /// The fewest operations behind one reported time.
+    const MIN_BATCH: usize = 3;
+
+    /// The timed operation.
+    fn evaluate(&mut self) -> Result<()>;
+
+    /// Decrypts the latest output and returns -log2 of its worst slot's error.
+    fn worst_slot_bits(&mut self) -> Result<f64>;
+
+    /// The answer to a request other than `time` and `check`, if this workload has one.
+    fn figure(&self, _request: &str) -> Option<f64> {
+        None
+    }
+}
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let (workload, layout) = args
         .split_first()
-        .context("usage: poulpy-driver WORKLOAD [BASE2K DIGITS DIGIT_BITS GUARD_BITS]")?;
-    let settings = Settings::parse(workload, layout)?;
-    eprintln!("poulpy {workload}: {settings}");
+        .context("usage: poulpy-driver WORKLOAD [BASE2K [DIGITS DIGIT_BITS GUARD_BITS]]")?;
+    if workload.starts_with("bootstrap-") {
+        let preset = bootstrap::preset(workload, layout)?;
+        eprintln!(
+            "poulpy {workload}: {}, base2k {}, {} bits raised to {} and left at {}",
+            preset.name(),
+            preset.base2k(),
+            preset.input_k(),
+            preset.bootstrap_k(),
+            preset.output_k(),
+        );
+        serve(Bootstrap::new(preset)?)
+    } else {
+        let settings = Settings::parse(workload, layout)?;
+        eprintln!("poulpy {workload}: {settings}");
+        serve(Arithmetic::new(&settings)?)
+    }
+}
 
-    let mut bench = Bench::new(&settings)?;
-    median_seconds(&mut bench)?; // Warm-up: first touch of the scratch space is slow.
+fn serve(mut workload: impl Workload) -> Result<()> {
+    median_seconds(&mut workload)?; // Warm-up: first touch of the scratch space is slow.
     println!("ready");
-
     for line in std::io::stdin().lines() {
-        match line?.trim() {
-            "time" => println!("{}", median_seconds(&mut bench)?),
-            "check" => println!("{}", bench.worst_slot_bits()?),
-            other => bail!("unknown request {other:?}: expected `time` or `check`"),
-        }
+        let answer = match line?.trim() {
+            "time" => median_seconds(&mut workload)?,
+            "check" => workload.worst_slot_bits()?,
+            other => workload
+                .figure(other)
+                .with_context(|| format!("this workload has no answer to {other:?}"))?,
+        };
+        println!("{answer}");
     }
     Ok(())
 }
 
-fn median_seconds(bench: &mut Bench) -> Result<f64> {
+fn median_seconds<W: Workload>(workload: &mut W) -> Result<f64> {
     let batch = Instant::now();
     let mut times = Vec::new();
-    while times.len() < BATCH_MIN_OPERATIONS || batch.elapsed() < BATCH_TIME {
+    while times.len() < W::MIN_BATCH || batch.elapsed() < BATCH_TIME {
         let start = Instant::now();
-        bench.evaluate()?;
+        workload.evaluate()?;
         times.push(start.elapsed());
     }
     times.sort_unstable();

@@ -1,11 +1,11 @@
-//! The workloads, and the limb and key layout under which Poulpy runs each one fastest.
+//! The multiplication and rotation workloads, and the layout under which Poulpy runs each one fastest.
 
 use std::fmt;
 
 use anyhow::{Context, Result, bail, ensure};
 
 pub const SCALE_BITS: usize = 40;
-pub const BASE_BITS: usize = 50;
+const BASE_BITS: usize = 50;
 
 #[derive(Clone, Copy)]
 pub enum Operation {
@@ -66,7 +66,9 @@ impl Settings {
         let (operation, size) = match workload.rsplit_once('-') {
             Some(("ckks-mul", size)) => (Operation::Mul, size),
             Some(("ckks-rotate", size)) => (Operation::Rotate, size),
-            _ => bail!("unknown workload {workload:?}: expected ckks-mul-N or ckks-rotate-N"),
+            _ => bail!(
+                "unknown workload {workload:?}: expected ckks-mul-N, ckks-rotate-N or bootstrap-LxB"
+            ),
         };
         // The bounds give 128-bit security with a uniform ternary secret.
         let (log_n, levels, max_log_qp) = match size {

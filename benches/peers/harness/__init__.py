@@ -1,0 +1,1 @@
+"""Time chimera-he against its peers. `../README.md` gives the method."""

@@ -37,7 +37,7 @@ mod ring_switch;
 mod slots_to_coefficients;
 mod value;
 
-pub use chebyshev::{Algebra, Chebyshev};
+pub use chebyshev::{Algebra, Chebyshev, Fit};
 pub use chimera_torus::Security;
 pub use chimera_torus::envelope::Stored;
 pub use encoder::Encoder;

@@ -1,11 +1,17 @@
 //! Polynomials in the Chebyshev basis: fitting them, and evaluating them at optimal depth.
 
 mod evaluation;
+mod exchange;
+mod interpolation;
+mod least_squares;
+mod peaks;
+mod remez;
 
 use std::f64::consts::PI;
 use std::ops::RangeInclusive;
 
 pub use evaluation::Algebra;
+pub(crate) use exchange::Minimax;
 
 use crate::{Error, Result};
 
@@ -18,6 +24,16 @@ pub struct Chebyshev {
     /// t = x·slope + offset.
     slope: f64,
     offset: f64,
+    interval: (f64, f64),
+}
+
+/// A polynomial, and how far it is from what it was fitted to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fit {
+    /// The polynomial.
+    pub polynomial: Chebyshev,
+    /// The largest absolute error, as measured.
+    pub error: f64,
 }
 
 impl Chebyshev {
@@ -34,10 +50,7 @@ impl Chebyshev {
             return Err(Error::NotFinite { index });
         }
         // Zeros cost nothing to evaluate, so an odd or even function's should be exact.
-        let negligible = 1e-14
-            * coefficients
-                .iter()
-                .fold(0.0, |largest, c| c.abs().max(largest));
+        let negligible = 1e-14 * largest(coefficients.iter().copied());
         coefficients
             .iter_mut()
             .filter(|c| c.abs() <= negligible)
@@ -48,6 +61,7 @@ impl Chebyshev {
             coefficients,
             slope,
             offset,
+            interval: (low, high),
         })
     }
 
@@ -60,35 +74,24 @@ impl Chebyshev {
     ) -> Result<Self> {
         check_degree(degree)?;
         let mapping = Self::new(Vec::new(), interval.clone())?;
-        let samples = mapping
-            .nodes(4 * (degree + 1))
-            .map(|(angle, x)| match function(x) {
-                y if y.is_finite() => Ok((angle, y)),
-                y => Err(Error::Invalid(format!("the function is {y} at {x}"))),
-            });
+        let samples = nodes(4 * (degree + 1)).map(|t| finite(&function, mapping.point(t)));
         let samples = samples.collect::<Result<Vec<_>>>()?;
-        let coefficient = |k: usize| {
-            let sum: f64 = samples
-                .iter()
-                .map(|(angle, y)| y * (k as f64 * angle).cos())
-                .sum();
-            sum / samples.len() as f64 * if k == 0 { 1.0 } else { 2.0 }
-        };
-        Self::new((0..=degree).map(coefficient).collect(), interval)
+        Self::new(interpolation::series(&samples, degree), interval)
     }
 
-    /// Chebyshev nodes, each as its angle and its x.
-    fn nodes(&self, count: usize) -> impl Iterator<Item = (f64, f64)> {
-        let angles = (0..count).map(move |j| PI * (j as f64 + 0.5) / count as f64);
-        angles.map(|angle| (angle, (angle.cos() - self.offset) / self.slope))
+    /// The x of a t, which rounding never takes out of the function's domain.
+    fn point(&self, t: f64) -> f64 {
+        let (low, high) = self.interval;
+        ((low + high) / 2.0 + t * (high - low) / 2.0).clamp(low, high)
     }
 
-    /// The largest distance from `function` on a fine grid over the interval.
+    /// The largest distance from `function` over the interval, its ends included. NaN if the
+    /// function is not finite there.
     pub fn max_error(&self, function: impl Fn(f64) -> f64) -> f64 {
-        let errors = self
-            .nodes(1024 + 32 * self.degree())
-            .map(|(_, x)| self.at(x) - function(x));
-        errors.map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
+        let function = |t| finite(&function, self.point(t));
+        let grid = peaks::grid(&[-1.0, 1.0], 4096 + 16 * self.degree());
+        let peaks = peaks::find(&self.coefficients, &function, &grid, |error| 1e-6 * error);
+        peaks.map_or(f64::NAN, |(_, error)| error)
     }
 
     /// The value in the clear, by Clenshaw's recurrence.
@@ -114,6 +117,23 @@ impl Chebyshev {
     pub fn depth(&self) -> usize {
         self.degree().max(1).ilog2() as usize + 1 + usize::from(self.slope != 1.0)
     }
+}
+
+/// The roots of T_count, falling.
+fn nodes(count: usize) -> impl Iterator<Item = f64> {
+    (0..count).map(move |j| (PI * (j as f64 + 0.5) / count as f64).cos())
+}
+
+fn finite(function: impl Fn(f64) -> f64, x: f64) -> Result<f64> {
+    match function(x) {
+        y if y.is_finite() => Ok(y),
+        y => Err(Error::Invalid(format!("the function is {y} at {x}"))),
+    }
+}
+
+fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
+    let sizes = values.into_iter().map(f64::abs);
+    sizes.max_by(f64::total_cmp).unwrap_or(0.0)
 }
 
 fn degree_of(coefficients: &[f64]) -> usize {

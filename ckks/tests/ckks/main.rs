@@ -1,5 +1,6 @@
 //! CKKS through its public API, at 128-bit parameters, against plain arithmetic.
 
+mod approximation_fits;
 mod arithmetic;
 mod chebyshev;
 mod circuits;

@@ -31,4 +31,19 @@ pub enum Error {
          or use a larger scale. A result that is complex has none as reals"
     )]
     PrecisionUnavailable { asked: i32, available: i32 },
+    #[error(
+        "{bits} bits of precision are out of reach on this range, as {reason}; ask for fewer, or \
+         narrow the range"
+    )]
+    PrecisionOutOfReach { bits: i32, reason: &'static str },
+    #[error(
+        "noise would spoil {bits} bits of precision: in this ring they need a scale of {needed} \
+         bits, but the parameters have {available}; use a larger scale (60 is the most), ask for \
+         fewer bits, or narrow the range"
+    )]
+    ScaleTooSmall {
+        bits: i32,
+        needed: u32,
+        available: u32,
+    },
 }

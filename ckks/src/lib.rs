@@ -22,6 +22,7 @@
 
 #![forbid(unsafe_code)]
 
+mod approximation;
 mod chebyshev;
 mod encoder;
 mod engine;
@@ -37,6 +38,7 @@ mod ring_switch;
 mod slots_to_coefficients;
 mod value;
 
+pub use approximation::{Approximation, Comparison};
 pub use chebyshev::{Algebra, Chebyshev, Fit};
 pub use chimera_torus::Security;
 pub use chimera_torus::envelope::Stored;

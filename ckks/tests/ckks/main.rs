@@ -1,6 +1,9 @@
 //! CKKS through its public API, at 128-bit parameters, against plain arithmetic.
 
+mod approximation;
 mod approximation_fits;
+mod approximation_noise;
+mod approximation_refusals;
 mod arithmetic;
 mod chebyshev;
 mod circuits;

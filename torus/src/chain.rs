@@ -37,6 +37,11 @@ impl KeyShape {
         self.words.div_ceil(self.digit)
     }
 
+    /// Whether one decomposition into digits serves keys of both shapes.
+    pub fn splits_like(self, other: Self) -> bool {
+        (self.specials, self.digit) == (other.specials, other.digit)
+    }
+
     /// The work of one key switch, in transforms of a row.
     fn cost(self) -> f64 {
         let (rows, digits) = (self.words + self.specials, self.digits());
@@ -285,7 +290,7 @@ impl Chain {
     }
 
     /// The whole words at which a ciphertext modulo `basis` is key-switched.
-    pub(crate) fn words_covering(&self, basis: &Basis) -> Basis {
+    pub fn words_covering(&self, basis: &Basis) -> Basis {
         self.top().prefix_of_bits(basis.bits() - SLACK_BITS)
     }
 
@@ -295,14 +300,29 @@ impl Chain {
             .prefix_of_bits(basis.bits() + ENCRYPTION_MARGIN_BITS)
     }
 
-    /// The cheapest key that serves ciphertexts modulo `basis` and below.
+    /// The key that serves ciphertexts modulo `basis` and below.
+    ///
+    /// Sizes fall into classes that about halve from the top, and a class splits its keys as suits its
+    /// largest. So nearby levels can share a key, and keys of one class can share digits.
     pub fn key_shape(&self, basis: &Basis) -> Result<KeyShape> {
         self.shape_for_words(self.words_covering(basis).len())
     }
 
     fn shape_for_words(&self, words: usize) -> Result<KeyShape> {
         let sizes: Vec<f64> = self.primes.iter().map(Prime::bits).collect();
-        KeyShape::cheapest(&sizes, words).ok_or(Error::InvalidParameters(
+        let ceilings = std::iter::successors(Some(self.words), |&ceiling| {
+            // Small keys cost little memory, so their classes are finer.
+            Some(if ceiling > 16 {
+                ceiling / 2
+            } else {
+                2 * ceiling / 3
+            })
+        });
+        let ceiling = ceilings
+            .take_while(|&ceiling| ceiling >= words.max(1))
+            .last();
+        let shape = ceiling.and_then(|ceiling| KeyShape::cheapest(&sizes, ceiling));
+        (shape.map(|shape| KeyShape { words, ..shape })).ok_or(Error::InvalidParameters(
             "the special primes are smaller than a word",
         ))
     }
@@ -317,7 +337,7 @@ impl Chain {
     pub(crate) fn key_basis(&self, shape: KeyShape) -> Result<Basis> {
         if !(1..=self.words).contains(&shape.words)
             || !(1..=self.primes.len() - shape.words).contains(&shape.specials)
-            || !(1..=shape.words).contains(&shape.digit)
+            || !(1..=self.words).contains(&shape.digit)
         {
             return Err(Error::InvalidParameters(
                 "a key's shape does not fit its chain",

@@ -20,7 +20,7 @@ pub enum Error {
     },
     #[error("ring degree 2^{log_degree} is outside the supported 2^7 to 2^17")]
     UnsupportedDegree { log_degree: u32 },
-    #[error("{value} is not a prime below 2^49 that is 1 modulo 2^{}", log_degree + 1)]
+    #[error("{value} is not a prime between 2^13 and 2^49 that is 1 modulo 2^{}", log_degree + 1)]
     UnsuitablePrime { value: u64, log_degree: u32 },
     #[error("no prime below 2^{bits:.1} suits ring degree 2^{log_degree}; use a larger modulus")]
     NoPrime { bits: f64, log_degree: u32 },
@@ -30,6 +30,17 @@ pub enum Error {
         bits.ceil()
     )]
     Insecure {
+        bits: f64,
+        limit: u32,
+        log_degree: u32,
+        security: u32,
+    },
+    #[error(
+        "insecure parameters: a bootstrap's sparse secret would encrypt at {bits:.0} bits of \
+         modulus, but ring degree 2^{log_degree} allows {limit} at {security}-bit security; \
+         bootstrap at 128 bits, in a ring of degree 2^15 or more"
+    )]
+    InsecureSparseSecret {
         bits: f64,
         limit: u32,
         log_degree: u32,

@@ -40,6 +40,11 @@ pub fn relinearization(chain: &Chain, shape: KeyShape, from: &Basis, to: &Basis)
     switch_at(chain, shape, degree, lifting, [from, &words, to])
 }
 
+/// A hoisted baby step modulo `basis`. It is not rounded, unless a tail must become whole words.
+pub fn baby_step(chain: &Chain, shape: KeyShape, basis: &Basis) -> f64 {
+    key_switch(chain, shape, basis, basis) - rounding(chain.ring().degree())
+}
+
 /// A ring switch from `degree` and the modulus `from` to the modulus `to` on `chain`. Going up,
 /// the coefficients that hold no message get less.
 pub fn ring_switch(degree: usize, chain: &Chain, shape: KeyShape, from: &Basis, to: &Basis) -> f64 {

@@ -6,7 +6,8 @@ use rand::{Rng, SeedableRng};
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
-use crate::ring::{Basis, Poly, Ring};
+use crate::backend::{Row, Stream};
+use crate::ring::{Basis, Poly, Prime, Ring};
 use crate::{Error, Result};
 
 /// A ChaCha20 stream for secret values. No sampler branches on what it draws, and the state is
@@ -65,6 +66,22 @@ impl Sampler {
         self.map_words(count, |word| ((u128::from(word) * 3) >> 64) as i8 - 1)
     }
 
+    /// Uniform among the vectors with exactly `weight` entries of ±1, where `weight` ≤ `count`.
+    pub fn sparse(&mut self, count: usize, weight: usize) -> Zeroizing<Vec<i8>> {
+        let mut entries = Zeroizing::new(vec![0i8; count]);
+        let words = Zeroizing::new(self.torus(2 * weight));
+        for (placed, [place, sign]) in words.as_chunks().0.iter().enumerate() {
+            // Every entry is visited, so that no address depends on the place.
+            let mut ahead = ((u128::from(*place) * (count - placed) as u128) >> 64) as i64;
+            for entry in entries.iter_mut() {
+                let free = 1 - (*entry & 1);
+                *entry += (free & i8::from(ahead == 0)) * (1 - 2 * (sign & 1) as i8);
+                ahead -= i64::from(free);
+            }
+        }
+        entries
+    }
+
     /// Errors of variance [`crate::noise::ERROR_VARIANCE`].
     pub fn errors(&mut self, count: usize) -> Zeroizing<Vec<i8>> {
         self.map_words(count, |word| (word >> 22).count_ones() as i8 - 21)
@@ -101,23 +118,21 @@ fn fill_words(stream: &mut ChaCha20Rng, words: &mut [u64]) {
 pub struct Seed([u8; 32]);
 
 impl Seed {
-    /// The uniform polynomial. The row for a prime q is drawn from ChaCha20's stream number q, by
-    /// Lemire's multiply-and-reject. Stored files depend on this rule.
+    /// The uniform polynomial. Stored files depend on this rule.
+    ///
+    /// For a prime q, an AES-128 key is the start of the BLAKE3 hash of q, keyed with the seed.
+    /// Encrypting the two little-endian words (2i, attempt) gives a word each for positions 2i and
+    /// 2i + 1. A position takes its first w below the largest multiple of q that a word can hold,
+    /// and its residue is w/2^52 modulo q.
     pub fn expand(&self, ring: &Ring, basis: &Basis) -> Poly {
-        Poly::build(ring, basis, |prime| {
-            let q = prime.value();
-            let biased_below = q.wrapping_neg() % q;
-            let mut stream = ChaCha20Rng::from_seed(self.0);
-            stream.set_stream(q);
-            ring.row(|row| {
-                fill_words(&mut stream, row);
-                for word in row {
-                    while word.wrapping_mul(q) < biased_below {
-                        *word = stream.next_u64();
-                    }
-                    *word = ((u128::from(*word) * u128::from(q)) >> 64) as u64;
-                }
-            })
-        })
+        Poly::build(ring, basis, |prime| self.row(ring, prime))
+    }
+
+    pub(crate) fn row(&self, ring: &Ring, prime: &Prime) -> Row {
+        ring.row(|row| ring.path().expand(prime, row, &self.stream(prime)))
+    }
+
+    pub(crate) fn stream(&self, prime: &Prime) -> Stream {
+        Stream::new(&self.0, prime)
     }
 }

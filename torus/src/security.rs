@@ -64,4 +64,23 @@ impl Security {
             })
         }
     }
+
+    /// The same for an ephemeral secret of weight 32, whose bounds are known for 128 bits alone.
+    pub(crate) fn check_sparse(self, log_degree: u32, bits: f64) -> Result<()> {
+        let limit = match (self, log_degree) {
+            (Self::Bits128, 13) => 37,
+            (Self::Bits128, 14) => 77,
+            (Self::Bits128, 15) => 160,
+            (Self::Bits128, 16..) => 340,
+            _ => 0,
+        };
+        (bits <= f64::from(limit))
+            .then_some(())
+            .ok_or(Error::InsecureSparseSecret {
+                bits,
+                limit,
+                log_degree,
+                security: self.bits(),
+            })
+    }
 }

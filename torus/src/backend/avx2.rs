@@ -15,6 +15,7 @@ const ROUNDER: f64 = 1.5 * TWO_52;
 pub(super) struct Avx2 {
     q: __m256d,
     reciprocal: __m256d,
+    radix_inverse: __m256d,
 }
 
 /// Integers below 2^52 as doubles.
@@ -66,6 +67,7 @@ impl Lanes for Avx2 {
         Self {
             q: _mm256_set1_pd(q),
             reciprocal: _mm256_set1_pd(q.recip()),
+            radix_inverse: _mm256_set1_pd(prime.radix_inverse() as f64),
         }
     }
 
@@ -96,7 +98,19 @@ impl Lanes for Avx2 {
     #[inline(always)]
     unsafe fn gather(source: *const u64, indices: *const u32) -> __m256d {
         let words = indices.cast::<[u32; 4]>().read();
-        Self::load(words.map(|index| *source.add(index as usize)).as_ptr())
+        Self::load(
+            words
+                .map(|index| *source.wrapping_add(index as usize))
+                .as_ptr(),
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn residue(self, words: *const u64) -> __m256d {
+        let words = _mm256_loadu_si256(words.cast());
+        let low = to_doubles(_mm256_and_si256(words, _mm256_set1_epi64x((1 << 52) - 1)));
+        let high = to_doubles(_mm256_srli_epi64::<52>(words));
+        self.finish(self.accumulate(high, self.centre(low), self.radix_inverse))
     }
 
     #[inline(always)]

@@ -3,6 +3,7 @@
 //! The transform is bound by arithmetic and the next step by memory. Taking both a block at a time
 //! lets the first fetch what the second will read, and leaves the block in L1 between them.
 
+use super::key::{KeyRow, Mask, Scratch};
 use super::lanes::Lanes;
 use super::ntt::{Transform, blocks};
 use super::rows::{check_lengths, pair_products_in};
@@ -15,43 +16,64 @@ pub(crate) enum Digit<'a> {
     Evaluations(&'a [u64]),
 }
 
-/// outs = Σ digit·(b, a) over the rows (b, a) of a key.
+/// The digits of one polynomial, and where their product with a key goes.
+pub(crate) struct KeyProduct<'a> {
+    pub digits: Vec<Digit<'a>>,
+    pub outs: [&'a mut [u64]; 2],
+}
+
+/// Each product's outs = Σ digit·(b, a) over the rows (b, a) of one key.
 #[inline(always)]
-pub(super) unsafe fn key_product<L: Lanes>(
+pub(super) unsafe fn key_products<L: Lanes>(
     prime: &Prime,
-    outs: [&mut [u64]; 2],
-    terms: &mut [(Digit, [&[u64]; 2])],
+    key: &[KeyRow],
+    products: &mut [KeyProduct],
 ) {
-    let len = outs[0].len();
-    assert_eq!(outs[1].len(), len);
-    let (lanes, outs) = (L::new(prime), outs.map(<[u64]>::as_mut_ptr));
-    let (mut transforms, mut rows, mut cold) = (Vec::new(), Vec::new(), Vec::new());
-    for (digit, key) in terms {
-        check_lengths(len, key.iter());
-        let [b, a] = key.map(<[u64]>::as_ptr);
-        cold.extend([b, a]);
-        let (digit_len, digit) = match digit {
-            Digit::Evaluations(row) => {
-                cold.push(row.as_ptr());
-                (row.len(), row.as_ptr())
-            }
-            Digit::Coefficients(row) => {
-                transforms.push(Transform::<L>::new(prime, row));
-                (row.len(), transforms[transforms.len() - 1].row())
-            }
-        };
-        assert_eq!(digit_len, len);
-        rows.push([digit, b, a]);
+    let (lanes, len) = (L::new(prime), products[0].outs[0].len());
+    let mut cold: Vec<_> = key.iter().flat_map(|row| row.stored(len)).collect();
+    let (mut transforms, mut sums) = (Vec::new(), Vec::new());
+    for KeyProduct { digits, outs } in products {
+        assert!(digits.len() == key.len() && outs.iter().all(|out| out.len() == len));
+        let mut terms = Vec::new();
+        for digit in digits {
+            let (digit_len, digit) = match digit {
+                Digit::Evaluations(row) => {
+                    cold.push(row.as_ptr());
+                    (row.len(), row.as_ptr())
+                }
+                Digit::Coefficients(row) => {
+                    transforms.push(Transform::<L>::new(prime, row));
+                    (row.len(), transforms[transforms.len() - 1].row())
+                }
+            };
+            assert_eq!(digit_len, len);
+            terms.push([digit; 3]);
+        }
+        sums.push((outs.each_mut().map(|out| out.as_mut_ptr()), terms));
     }
     let count = transforms.len();
     for (i, transform) in transforms.iter_mut().enumerate() {
         transform.fetch(cold.iter().copied().skip(i).step_by(count));
     }
+    let seeded = key.iter().any(|row| matches!(row.mask, Mask::Seeded(_)));
+    let mut scratch = vec![Scratch::ZERO; if seeded { key.len() } else { 1 }];
     for block in blocks(len) {
         for transform in &transforms {
             transform.forward(block.clone());
         }
-        pair_products_in(lanes, outs, &rows, block);
+        for (digit, row) in key.iter().enumerate() {
+            let [b, a] = row.open(
+                lanes,
+                block.clone(),
+                &mut scratch[usize::from(seeded) * digit],
+            );
+            for (_, terms) in &mut sums {
+                terms[digit] = [terms[digit][0], b, a];
+            }
+        }
+        for (outs, terms) in &sums {
+            pair_products_in::<L, false>(lanes, *outs, terms, block.clone(), 0);
+        }
     }
 }
 

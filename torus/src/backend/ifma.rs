@@ -65,6 +65,7 @@ impl Ifma {
 impl Lanes for Ifma {
     const WIDTH: usize = 8;
     const TERMS: usize = 24;
+    const WIDE_AES: bool = true;
     type Vector = __m512i;
     type Sum = [__m512i; 2];
 
@@ -107,9 +108,15 @@ impl Lanes for Ifma {
 
     #[inline(always)]
     unsafe fn gather(source: *const u64, indices: *const u32) -> __m512i {
-        let block = Self::load(source.add(*indices as usize & !7));
+        let block = Self::load(source.wrapping_add(*indices as usize & !7));
         let lanes = _mm512_cvtepu32_epi64(_mm256_loadu_si256(indices.cast()));
         _mm512_permutexvar_epi64(lanes, block)
+    }
+
+    #[inline(always)]
+    unsafe fn residue(self, words: *const u64) -> __m512i {
+        // At most q + 2^12 before the fold.
+        self.reduce(self.montgomery([Self::load(words), self.q]))
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use crate::ring::Prime;
 
-/// Modular arithmetic on `WIDTH` residues at once, for a prime q < 2^49.
+/// Modular arithmetic on `WIDTH` residues at once, for a prime 2^13 < q < 2^49.
 ///
 /// A vector is *canonical* when every lane is in [0, q), and *lazy* when it is only congruent to
 /// its residue, within a range that each implementation states and keeps.
@@ -15,6 +15,9 @@ pub(super) trait Lanes: Copy {
     const WIDTH: usize;
     /// How many products a `Sum` can take.
     const TERMS: usize;
+    /// Whether the instruction set has 512-bit AES.
+    #[cfg(target_arch = "x86_64")]
+    const WIDE_AES: bool = false;
     type Vector: Copy;
     type Sum: Copy;
 
@@ -36,6 +39,9 @@ pub(super) trait Lanes: Copy {
     unsafe fn store_lazy(to: *mut u64, vector: Self::Vector);
     /// Reads `source[indices[i]]`, where the indices lie in one aligned block of `WIDTH`.
     unsafe fn gather(source: *const u64, indices: *const u32) -> Self::Vector;
+
+    /// Reads any 64-bit words w, and gives the canonical w/2^52 modulo q.
+    unsafe fn residue(self, words: *const u64) -> Self::Vector;
 
     /// Interleaves the lanes of two vectors.
     unsafe fn zip(a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];

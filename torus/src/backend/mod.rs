@@ -7,17 +7,25 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod fused;
+mod hoisted;
 #[cfg(target_arch = "x86_64")]
 mod ifma;
+mod key;
 mod lanes;
 mod ntt;
 mod pool;
 mod portable;
 mod rows;
+mod uniform;
+#[cfg(target_arch = "x86_64")]
+mod vaes;
 
-pub(crate) use fused::Digit;
+pub(crate) use fused::{Digit, KeyProduct};
+pub(crate) use hoisted::Hoisted;
+pub(crate) use key::{KeyRow, Mask};
 pub(crate) use pool::{Pool, Row};
 pub(crate) use rows::WeightedSum;
+pub(crate) use uniform::Stream;
 
 use crate::ring::{Automorphism, Prime};
 use crate::{Error, Result};
@@ -45,7 +53,8 @@ impl CpuPath {
         #[cfg(target_arch = "x86_64")]
         {
             use std::arch::is_x86_feature_detected as has;
-            if has!("avx512f") && has!("avx512dq") && has!("avx512vl") && has!("avx512ifma") {
+            let wide = has!("avx512f") && has!("avx512dq") && has!("avx512vl");
+            if wide && has!("avx512ifma") && has!("aes") && has!("vaes") {
                 paths.push(Self(Instructions::Ifma));
             }
             if has!("avx2") && has!("fma") {
@@ -94,7 +103,7 @@ macro_rules! dispatch {
                     $kernel($($arg),*)
                 }
                 #[cfg(target_arch = "x86_64")]
-                #[target_feature(enable = "avx512f,avx512dq,avx512vl,avx512ifma")]
+                #[target_feature(enable = "avx512f,avx512dq,avx512vl,avx512ifma,aes,vaes")]
                 unsafe fn with_ifma($($arg: $type),*) {
                     kernel::<ifma::Ifma>($($arg),*)
                 }
@@ -124,8 +133,12 @@ dispatch! {
     fn inverse(prime: &Prime, out: &mut [u64], row: &[u64], factor: u64) = ntt::inverse::<L>;
     fn forward_and_add(prime: &Prime, row: &mut [u64], terms: &[(&[u64], u64)])
         = fused::forward_and_add::<L>;
-    fn key_product(prime: &Prime, outs: [&mut [u64]; 2], terms: &mut [(Digit, [&[u64]; 2])])
-        = fused::key_product::<L>;
+    fn key_products(prime: &Prime, key: &[KeyRow], products: &mut [KeyProduct])
+        = fused::key_products::<L>;
+    fn diagonal_sums(
+        prime: &Prime, inputs: &mut [Hoisted], babies: &[hoisted::Baby], sums: &[Vec<(usize, &[u64])>]
+    ) = hoisted::diagonal_sums::<L>;
+    fn expand(prime: &Prime, row: &mut [u64], stream: &Stream) = uniform::expand::<L>;
     fn add(prime: &Prime, out: &mut [u64], operands: [&[u64]; 2], subtract: bool) = rows::add::<L>;
     fn mul_add(prime: &Prime, out: &mut [u64], operands: [&[u64]; 3]) = rows::mul_add::<L>;
     fn permute(out: &mut [u64], row: &[u64], permutation: &Automorphism) = rows::permute::<L>;

@@ -127,7 +127,7 @@ unsafe fn lane_level<L: Lanes, const COUNT: usize, const FORWARD: bool>(
 /// Pairs of vectors whose lane levels run side by side, to cover the multipliers' latency.
 const PAIRS: usize = 8;
 /// The residues that are finished together while in L1.
-const BLOCK: usize = 1024;
+pub(super) const BLOCK: usize = 1024;
 
 /// How many other rows a transform can fetch.
 const UPCOMING: usize = 4;
@@ -342,7 +342,7 @@ impl<L: Lanes> Transform<L> {
 
 /// Asks for `words` words, and returns the address after them.
 #[inline(always)]
-unsafe fn prefetch<L: Lanes>(from: *const u64, words: usize) -> *const u64 {
+pub(super) unsafe fn prefetch<L: Lanes>(from: *const u64, words: usize) -> *const u64 {
     for line in 0..words.div_ceil(8) {
         L::prefetch(from.wrapping_add(8 * line));
     }

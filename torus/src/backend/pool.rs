@@ -5,7 +5,7 @@
 //! ring and row of their degree are dropped.
 
 use std::alloc::{Layout, handle_alloc_error};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -26,8 +26,26 @@ unsafe impl Sync for Start {}
 
 #[derive(Default)]
 struct Stock {
-    free: Vec<Start>,
+    /// By the thread that dropped them, the most recent last.
+    free: Vec<VecDeque<Start>>,
     slabs: Vec<MmapMut>,
+}
+
+impl Stock {
+    fn own(&mut self) -> &mut VecDeque<Start> {
+        let thread = rayon::current_thread_index().map_or(0, |index| index + 1);
+        (self.free).resize_with(self.free.len().max(thread + 1), VecDeque::new);
+        &mut self.free[thread]
+    }
+
+    /// A row in this core's cache, or else one that has most likely left another's. Writing to a
+    /// row that another core holds is slower than writing to one that no core does.
+    fn pop(&mut self) -> Option<Start> {
+        self.own().pop_back().or_else(|| {
+            let fullest = self.free.iter_mut().max_by_key(|rows| rows.len());
+            fullest?.pop_front()
+        })
+    }
 }
 
 /// The rows of one length.
@@ -58,7 +76,7 @@ impl Pool {
     pub fn take(self: &Arc<Self>) -> Row {
         let mut stock = lock(&self.stock);
         loop {
-            if let Some(start) = stock.free.pop() {
+            if let Some(start) = stock.pop() {
                 let pool = Arc::clone(self);
                 return Row { start, pool };
             }
@@ -69,7 +87,7 @@ impl Pool {
             let _ = slab.advise(memmap2::Advice::HugePage);
             let rows = slab.chunks_exact_mut(8 * self.len + STAGGER_BYTES).rev();
             stock
-                .free
+                .own()
                 .extend(rows.map(|row| Start(NonNull::from(row).cast())));
             stock.slabs.push(slab);
         }
@@ -108,6 +126,6 @@ impl Clone for Row {
 
 impl Drop for Row {
     fn drop(&mut self) {
-        lock(&self.pool.stock).free.push(Start(self.start.0));
+        lock(&self.pool.stock).own().push_back(Start(self.start.0));
     }
 }

@@ -75,7 +75,12 @@ impl Lanes for Portable {
 
     #[inline(always)]
     unsafe fn gather(source: *const u64, indices: *const u32) -> u64 {
-        *source.add(*indices as usize)
+        *source.wrapping_add(*indices as usize)
+    }
+
+    #[inline(always)]
+    unsafe fn residue(self, words: *const u64) -> u64 {
+        self.finish_weighted(u128::from(*words) << 12)
     }
 
     #[inline(always)]

@@ -11,6 +11,12 @@ use std::ops::Range;
 use super::lanes::Lanes;
 use crate::ring::Prime;
 
+/// How many words ahead a sum of many rows asks for each of them.
+const AHEAD: usize = 256;
+/// The sums that fit in registers together.
+const GROUP: usize = 3;
+const STRETCH: usize = 64;
+
 /// One output of [`weighted_sums`]: a row, its prime, and a weight for each source.
 pub(crate) struct WeightedSum<'a> {
     pub out: &'a mut [u64],
@@ -78,11 +84,37 @@ pub(super) unsafe fn weighted_sums<L: Lanes>(targets: &mut [WeightedSum], source
     for target in targets.iter() {
         check_lengths(target.out.len(), sources.iter());
     }
-    for group in targets.chunks_mut(3) {
-        match group.len() {
-            1 => weighted_group::<L, 1>(group, sources),
-            2 => weighted_group::<L, 2>(group, sources),
-            _ => weighted_group::<L, 3>(group, sources),
+    let len = sources[0].len();
+    for (round, rows) in sources.chunks(L::TERMS).enumerate() {
+        let mut groups = Vec::new();
+        for targets in targets.chunks_mut(GROUP) {
+            let weight = |t: usize, i: usize| {
+                let target = &targets[t.min(targets.len() - 1)];
+                L::weight(target.prime, target.weights[i])
+            };
+            let terms = (rows.iter().zip(round * L::TERMS..))
+                .map(|(row, i)| (row.as_ptr(), std::array::from_fn(|t| weight(t, i))));
+            let (terms, mut outs) = (terms.collect::<Vec<_>>(), Vec::new());
+            for target in targets {
+                outs.push((L::new(target.prime), target.out.as_mut_ptr()));
+            }
+            groups.push((outs, terms));
+        }
+        // The first group brings a stretch of the sources into L1 for the others.
+        let stretch = if groups.len() == 1 {
+            len
+        } else {
+            len.min(STRETCH)
+        };
+        for start in (0..len).step_by(stretch) {
+            for (outs, terms) in &groups {
+                let range = start..start + stretch;
+                match outs.len() {
+                    1 => weighted_group::<L, 1>(outs, terms, range, round > 0),
+                    2 => weighted_group::<L, 2>(outs, terms, range, round > 0),
+                    _ => weighted_group::<L, GROUP>(outs, terms, range, round > 0),
+                }
+            }
         }
     }
 }
@@ -90,45 +122,37 @@ pub(super) unsafe fn weighted_sums<L: Lanes>(targets: &mut [WeightedSum], source
 /// `TARGETS` sums over one read of the sources, two vectors at a time.
 #[inline(always)]
 unsafe fn weighted_group<L: Lanes, const TARGETS: usize>(
-    targets: &mut [WeightedSum],
-    sources: &[&[u64]],
+    targets: &[(L, *mut u64)],
+    terms: &[(*const u64, [u64; GROUP])],
+    range: Range<usize>,
+    onto_earlier_terms: bool,
 ) {
-    let mut lanes = [L::new(targets[0].prime); TARGETS];
-    let mut outs = [std::ptr::null_mut(); TARGETS];
-    for t in 0..TARGETS {
-        lanes[t] = L::new(targets[t].prime);
-        outs[t] = targets[t].out.as_mut_ptr();
-    }
-    for (round, rows) in sources.chunks(L::TERMS).enumerate() {
-        let terms: Vec<(*const u64, [u64; TARGETS])> = (rows.iter().zip(round * L::TERMS..))
-            .map(|(row, i)| {
-                let weight = |t: usize| L::weight(targets[t].prime, targets[t].weights[i]);
-                (row.as_ptr(), std::array::from_fn(weight))
-            })
-            .collect();
-        for at in (0..rows[0].len()).step_by(2 * L::WIDTH) {
-            let mut sums = [[lanes[0].empty_sum(); 2]; TARGETS];
-            for t in 1..TARGETS {
-                sums[t] = [lanes[t].empty_sum(); 2];
-            }
-            for (row, weights) in &terms {
-                let x = [L::load(row.add(at)), L::load(row.add(at + L::WIDTH))];
-                for t in 0..TARGETS {
-                    let weight = L::splat_weight(weights[t]);
-                    sums[t][0] = lanes[t].accumulate(sums[t][0], x[0], weight);
-                    sums[t][1] = lanes[t].accumulate(sums[t][1], x[1], weight);
-                }
-            }
+    let targets: [_; TARGETS] = std::array::from_fn(|t| targets[t]);
+    for at in range.step_by(2 * L::WIDTH) {
+        let mut sums = [[targets[0].0.empty_sum(); 2]; TARGETS];
+        for t in 1..TARGETS {
+            sums[t] = [targets[t].0.empty_sum(); 2];
+        }
+        for (row, weights) in terms {
+            super::ntt::prefetch::<L>(row.wrapping_add(at + AHEAD), 2 * L::WIDTH);
+            let x = [L::load(row.add(at)), L::load(row.add(at + L::WIDTH))];
             for t in 0..TARGETS {
-                for half in 0..2 {
-                    let value = lanes[t].finish_weighted(sums[t][half]);
-                    write(
-                        lanes[t],
-                        outs[t].add(at + half * L::WIDTH),
-                        value,
-                        round > 0,
-                    );
-                }
+                let (lanes, weight) = (targets[t].0, L::splat_weight(weights[t]));
+                sums[t][0] = lanes.accumulate(sums[t][0], x[0], weight);
+                sums[t][1] = lanes.accumulate(sums[t][1], x[1], weight);
+            }
+        }
+        for t in 0..TARGETS {
+            let (lanes, out) = targets[t];
+            super::ntt::prefetch::<L>(out.wrapping_add(at + AHEAD), 2 * L::WIDTH);
+            for half in 0..2 {
+                let value = lanes.finish_weighted(sums[t][half]);
+                write(
+                    lanes,
+                    out.add(at + half * L::WIDTH),
+                    value,
+                    onto_earlier_terms,
+                );
             }
         }
     }
@@ -157,31 +181,43 @@ pub(super) unsafe fn pair_products<L: Lanes>(
     assert!(!terms.is_empty() && outs[1].len() == len);
     check_lengths(len, terms.iter().flatten());
     let terms: Vec<_> = terms.iter().map(|term| term.map(<[u64]>::as_ptr)).collect();
-    pair_products_in(L::new(prime), outs.map(<[u64]>::as_mut_ptr), &terms, 0..len);
+    pair_products_in::<L, false>(
+        L::new(prime),
+        outs.map(<[u64]>::as_mut_ptr),
+        &terms,
+        0..len,
+        0,
+    );
 }
 
-/// The same on a range for which every pointer is valid.
+/// The same on a range for which every pointer is valid. With `RUNS`, each value of an x stands
+/// for a run of 2^`log_run` positions, which is at least a vector.
 #[inline(always)]
-pub(super) unsafe fn pair_products_in<L: Lanes>(
+pub(super) unsafe fn pair_products_in<L: Lanes, const RUNS: bool>(
     lanes: L,
     outs: [*mut u64; 2],
     terms: &[[*const u64; 3]],
     range: Range<usize>,
+    log_run: u32,
 ) {
     for (round, terms) in terms.chunks(L::TERMS).enumerate() {
         for at in range.clone().step_by(L::WIDTH) {
             let mut sums = [lanes.empty_sum(); 2];
             for term in terms {
-                let x = L::load(term[0].add(at));
+                let x = if RUNS {
+                    lanes.factor(*term[0].add(at >> log_run), 0).value
+                } else {
+                    L::load(term[0].add(at))
+                };
                 for part in 0..2 {
-                    let y = L::load(term[1 + part].add(at));
+                    let y = L::load(term[1 + part].wrapping_add(at));
                     sums[part] = lanes.accumulate(sums[part], x, y);
                 }
             }
             for part in 0..2 {
                 write(
                     lanes,
-                    outs[part].add(at),
+                    outs[part].wrapping_add(at),
                     lanes.finish(sums[part]),
                     round > 0,
                 );
@@ -204,7 +240,13 @@ pub(super) unsafe fn tensor_products<L: Lanes>(
     for (round, terms) in terms.chunks(L::TERMS / 2).enumerate() {
         for at in (0..len).step_by(L::WIDTH) {
             let mut sums = [lanes.empty_sum(); 3];
+            for out in outs {
+                L::prefetch(out.wrapping_add(at + AHEAD));
+            }
             for [b, a, d, c] in terms {
+                for row in [b, a, d, c] {
+                    L::prefetch(row.as_ptr().wrapping_add(at + AHEAD));
+                }
                 let (b, a) = (L::load(b.as_ptr().add(at)), L::load(a.as_ptr().add(at)));
                 let (d, c) = (L::load(d.as_ptr().add(at)), L::load(c.as_ptr().add(at)));
                 sums[0] = lanes.accumulate(sums[0], b, d);

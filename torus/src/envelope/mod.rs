@@ -20,7 +20,7 @@ mod content;
 mod header;
 
 use std::fs::File;
-use std::io::{BufReader, BufWriter, Read, Write};
+use std::io::{BufReader, BufWriter, Read, Seek, Write};
 use std::path::Path;
 
 pub use content::{Reader, Writer};
@@ -61,10 +61,7 @@ pub trait Stored: Sized {
             len,
         }
         .write(&mut sink)?;
-        let mut writer = Writer::new(Some(&mut sink));
-        self.write_content(&mut writer)?;
-        let hash = writer.hash();
-        sink.write_all(hash.as_bytes())?;
+        write_hashed(&mut sink, |writer| self.write_content(writer))?;
         Ok(sink.flush()?)
     }
 
@@ -87,31 +84,8 @@ pub trait Stored: Sized {
     /// Writes a file under a temporary name and renames it, so that a failure leaves any earlier
     /// file whole. A secret key gets mode 0600; it replaces no file, and no file replaces it.
     fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
-        naming(path, || {
-            let secret = Self::KIND.is_secret();
-            // A file that cannot be opened may be another user's secret.
-            if path.exists() && (secret || Header::announces_secret(File::open(path)?)) {
-                return Err(Error::WouldOverwriteSecret);
-            }
-            let mut builder = tempfile::Builder::new();
-            #[cfg(unix)]
-            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if secret {
-                0o600
-            } else {
-                0o666
-            }));
-            let mut file = builder.tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
-            // A buffer would keep an unwiped copy of a secret.
-            let buffer = if secret { 0 } else { 1 << 16 };
-            self.write_to(BufWriter::with_capacity(buffer, &mut file))?;
-            file.as_file().sync_all()?;
-            let renamed = if secret {
-                file.persist_noclobber(path)
-            } else {
-                file.persist(path)
-            };
-            renamed.map(drop).map_err(|failure| failure.error.into())
+        save(path.as_ref(), Self::KIND, self.owner(), |writer| {
+            self.write_content(writer)
         })
     }
 
@@ -127,6 +101,64 @@ pub trait Stored: Sized {
             }
         })
     }
+}
+
+/// [`Stored::save`] for content that is made as it is written, and is never in memory whole.
+pub fn save(
+    path: &Path,
+    kind: Kind,
+    (fingerprint, key): (Fingerprint, KeyId),
+    content: impl FnOnce(&mut Writer) -> Result<()>,
+) -> Result<()> {
+    naming(path, || {
+        let secret = kind.is_secret();
+        // A file that cannot be opened may be another user's secret.
+        if path.exists() && (secret || Header::announces_secret(File::open(path)?)) {
+            return Err(Error::WouldOverwriteSecret);
+        }
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if secret {
+            0o600
+        } else {
+            0o666
+        }));
+        let mut file = builder.tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
+        // A buffer would keep an unwiped copy of a secret.
+        let mut sink = BufWriter::with_capacity(if secret { 0 } else { 1 << 16 }, &mut file);
+        // The header comes last, once the length is known.
+        sink.write_all(&[0; Header::LEN])?;
+        let len = write_hashed(&mut sink, content)?;
+        sink.rewind()?;
+        Header {
+            kind,
+            fingerprint,
+            key,
+            len,
+        }
+        .write(&mut sink)?;
+        sink.flush()?;
+        drop(sink);
+        file.as_file().sync_all()?;
+        let renamed = if secret {
+            file.persist_noclobber(path)
+        } else {
+            file.persist(path)
+        };
+        renamed.map(drop).map_err(|failure| failure.error.into())
+    })
+}
+
+/// Writes content and its hash, and returns the content's length.
+fn write_hashed(
+    sink: &mut impl Write,
+    content: impl FnOnce(&mut Writer) -> Result<()>,
+) -> Result<u64> {
+    let mut writer = Writer::new(Some(sink));
+    content(&mut writer)?;
+    let (len, hash) = (writer.len(), writer.hash());
+    sink.write_all(hash.as_bytes())?;
+    Ok(len)
 }
 
 fn content_len(object: &impl Stored) -> Result<u64> {

@@ -106,10 +106,8 @@ impl ExportKey {
             Poly::from_small(ring, basis, &mask.iter().map(digit).collect::<Vec<_>>())
         });
         let digits: Vec<Poly> = digits.collect();
-        let terms = digits
-            .iter()
-            .zip(&self.digits)
-            .map(|(x, key)| [x, &key.body, &key.mask]);
+        let masks: Vec<Poly> = self.digits.iter().map(SeededSample::mask).collect();
+        let terms = (0..digits.len()).map(|j| [&digits[j], &self.digits[j].body, &masks[j]]);
         let [switched, mask] = Poly::pair_products(&terms.collect::<Vec<_>>())
             .each_ref()
             .map(to_torus);

@@ -1,5 +1,7 @@
 //! Exact base conversion (Halevi, Polyakov and Shoup), the step under key and modulus switching.
 
+use rayon::prelude::*;
+
 use super::{Prime, Ring};
 use crate::backend::{Row, WeightedSum};
 
@@ -38,10 +40,21 @@ impl<'a> Conversion<'a> {
         Self { ring, primes, rows }
     }
 
+    /// The same for several polynomials, in parallel where that pays.
+    pub fn each(ring: &'a Ring, prepared: Vec<(&'a [Prime], Vec<Row>)>) -> Vec<Self> {
+        let new = |(primes, rows)| Self::new(ring, primes, rows);
+        // A row here is a small part of a transform's work.
+        if ring.threads_for(prepared.iter().map(|x| x.1.len()).sum::<usize>() / 8) == 1 {
+            prepared.into_iter().map(new).collect()
+        } else {
+            prepared.into_par_iter().map(new).collect()
+        }
+    }
+
     /// The *coefficients* of factor·x modulo each prime, for targets (prime, factor).
     pub fn convert<'b>(&self, targets: impl Iterator<Item = (&'b Prime, u64)>) -> Vec<Row> {
         let targets: Vec<_> = targets.collect();
-        let mut outs: Vec<Row> = targets.iter().map(|_| self.ring.pool.take()).collect();
+        let mut outs = self.ring.fresh_rows(targets.len());
         let mut sums: Vec<WeightedSum> = (outs.iter_mut().zip(targets))
             .map(|(out, (prime, factor))| {
                 let weights = self.weights(prime, factor);

@@ -15,6 +15,7 @@ mod prime;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
@@ -33,6 +34,9 @@ use crate::{CpuPath, Error, Result};
 /// The supported values of log₂ N.
 pub const LOG_DEGREES: std::ops::RangeInclusive<u32> = 7..=17;
 
+/// More rows than this in the making would push their sources out of the last cache.
+const MAX_GROUP_ROWS: usize = 6;
+
 fn check_degree(log_degree: u32) -> Result<()> {
     if LOG_DEGREES.contains(&log_degree) {
         Ok(())
@@ -42,13 +46,14 @@ fn check_degree(log_degree: u32) -> Result<()> {
 }
 
 /// From rows by prime and part, to rows by part and prime.
-fn unzip<const PARTS: usize>(rows: impl IntoIterator<Item = [Row; PARTS]>) -> [Vec<Row>; PARTS] {
-    let mut parts: [Vec<Row>; PARTS] = std::array::from_fn(|_| Vec::new());
-    for row in rows {
-        parts
-            .iter_mut()
-            .zip(row)
-            .for_each(|(part, row)| part.push(row));
+fn unzip(rows: impl IntoIterator<Item = impl IntoIterator<Item = Row>>) -> Vec<Vec<Row>> {
+    let mut parts: Vec<Vec<Row>> = Vec::new();
+    for (part, row) in rows
+        .into_iter()
+        .flat_map(|rows| rows.into_iter().enumerate())
+    {
+        parts.resize_with(parts.len().max(part + 1), Vec::new);
+        parts[part].push(row);
     }
     parts
 }
@@ -143,6 +148,11 @@ impl Ring {
         rows
     }
 
+    /// New rows, which the caller must overwrite whole.
+    pub(crate) fn fresh_rows(&self, count: usize) -> Vec<Row> {
+        (0..count).map(|_| self.pool.take()).collect()
+    }
+
     /// How many threads are worth waking for `rows` rows.
     fn threads_for(&self, rows: usize) -> usize {
         if rows << self.log_degree < 1 << 16 {
@@ -152,29 +162,59 @@ impl Ring {
         }
     }
 
+    /// Runs several parallel steps from inside the thread pool, where no one sleeps between them.
+    pub(crate) fn among_workers<T: Send>(&self, rows: usize, work: impl FnOnce() -> T + Send) -> T {
+        if self.threads_for(rows) == 1 {
+            work()
+        } else {
+            rayon::scope(|_| work())
+        }
+    }
+
     /// Maps over row numbers, in parallel where that pays.
     pub(crate) fn map_rows<T: Send>(&self, rows: usize, map: impl Fn(usize) -> T + Sync) -> Vec<T> {
         if self.threads_for(rows) == 1 {
             (0..rows).map(map).collect()
         } else {
-            (0..rows).into_par_iter().map(&map).collect()
+            (0..rows)
+                .into_par_iter()
+                .with_max_len(1)
+                .map(&map)
+                .collect()
         }
     }
 
-    /// Like `map_rows`, in even groups of up to three rows that can share a read of their inputs.
+    /// Like `map_rows`, in groups of rows that can share a read of their inputs.
     pub(crate) fn map_row_groups<T: Send>(
         &self,
         rows: usize,
         map: impl Fn(Range<usize>) -> Vec<T> + Sync,
     ) -> Vec<T> {
         let threads = self.threads_for(rows);
-        let groups = rows.div_ceil(3).next_multiple_of(threads).min(rows);
-        let group = |g: usize| map(g * rows / groups..(g + 1) * rows / groups);
+        // Threads take groups in order, and the last are small so that all finish together.
+        let group = |start: usize| {
+            let share = if threads == 1 {
+                rows
+            } else {
+                2 * (rows - start) / (3 * threads)
+            };
+            (start < rows).then(|| start..rows.min(start + share.clamp(2, MAX_GROUP_ROWS)))
+        };
+        let groups = std::iter::successors(group(0), |last| group(last.end));
         if threads == 1 {
-            (0..groups).flat_map(group).collect()
-        } else {
-            (0..groups).into_par_iter().flat_map_iter(group).collect()
+            return groups.flat_map(map).collect();
         }
+        let (groups, next) = (groups.collect::<Vec<_>>(), AtomicUsize::new(0));
+        let take_turns = |_| {
+            let turns = std::iter::from_fn(|| groups.get(next.fetch_add(1, Ordering::Relaxed)));
+            turns.map(|group| (group.start, map(group.clone())))
+        };
+        let mut done: Vec<_> = (0..threads)
+            .into_par_iter()
+            .flat_map_iter(take_turns)
+            .collect();
+        done.sort_unstable_by_key(|group| group.0);
+        done.into_iter().flat_map(|group| group.1).collect()
     }
 }
 

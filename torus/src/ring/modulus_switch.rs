@@ -32,28 +32,27 @@ impl<'a> Term<'a> {
 }
 
 /// A term for each of several sums, whose rows are made on demand and never all held at once.
-pub(crate) trait Streamed<const PARTS: usize>: Sync {
+pub(crate) trait Streamed: Sync {
     /// The terms' modulus.
     fn basis(&self) -> &Basis;
     /// The terms' rows for a few of its primes.
-    fn rows<'a>(&'a self, primes: &'a [&'a Prime]) -> Box<dyn Iterator<Item = [Row; PARTS]> + 'a>;
+    fn rows<'a>(&'a self, primes: &'a [&'a Prime]) -> Box<dyn Iterator<Item = Vec<Row>> + 'a>;
 }
 
 /// The sum of at least one term, rounded to the nearest multiple of 1/Q for the modulus `to`, and
 /// then mapped by `then` while each row is still in cache.
 pub fn switch_modulus(terms: &[Term], to: &Basis, then: Option<&Automorphism>) -> Poly {
-    let [poly] = switch_each(terms[0].poly.ring(), [terms], None, to, then);
-    poly
+    switch_each(terms[0].poly.ring(), &[terms.to_vec()], None, to, then).remove(0)
 }
 
 /// The same for several sums at once, each with its share of a streamed term.
-pub(crate) fn switch_each<const PARTS: usize>(
+pub(crate) fn switch_each(
     ring: &Ring,
-    sums: [&[Term]; PARTS],
-    streamed: Option<&dyn Streamed<PARTS>>,
+    sums: &[Vec<Term>],
+    streamed: Option<&dyn Streamed>,
     to: &Basis,
     then: Option<&Automorphism>,
-) -> [Poly; PARTS] {
+) -> Vec<Poly> {
     let bases = sums
         .iter()
         .flat_map(|sum| sum.iter())
@@ -77,22 +76,28 @@ pub(crate) fn switch_each<const PARTS: usize>(
             _ => Conversion::prepare(ring, dropped, prime, &terms),
         })
     });
-    let remainders = unzip(prepared).map(|rows| Conversion::new(ring, dropped, rows));
+    let prepared = unzip(prepared).into_iter().map(|rows| (dropped, rows));
+    let remainders = Conversion::each(ring, prepared.collect());
     let rows = ring.map_row_groups(to.len(), |group| {
         let inverse = |prime: &Prime| prime.invert(prime.product(dropped));
         let targets = || to[group.clone()].iter().map(|q| (q, q.neg(inverse(q))));
-        let mut corrections = remainders
-            .each_ref()
-            .map(|part| part.convert(targets()).into_iter());
+        let mut corrections: Vec<_> = (remainders.iter())
+            .map(|part| part.convert(targets()).into_iter())
+            .collect();
         numerators.map(&to[group.clone()], |prime, part, mut terms| {
             let inverse = inverse(prime);
             terms
                 .iter_mut()
                 .for_each(|term| term.1 = prime.mul(term.1, inverse));
-            let mut row = corrections[part]
-                .next()
-                .expect("a correction for each prime");
-            ring.path.forward_and_add(prime, &mut row, &terms);
+            // With no prime dropped, the sum is exact.
+            let row = match corrections.get_mut(part).and_then(Iterator::next) {
+                Some(mut row) => {
+                    ring.path.forward_and_add(prime, &mut row, &terms);
+                    row
+                }
+                None if terms.is_empty() => ring.row(|row| row.fill(0)),
+                None => ring.weighted_sum(prime, &terms),
+            };
             match then {
                 Some(automorphism) => ring.row(|out| ring.path.permute(out, &row, automorphism)),
                 None => row,
@@ -103,19 +108,19 @@ pub(crate) fn switch_each<const PARTS: usize>(
 }
 
 /// Sums of torus points, over their common denominator.
-struct Numerators<'a, const PARTS: usize> {
-    sums: [&'a [Term<'a>]; PARTS],
-    streamed: Option<&'a dyn Streamed<PARTS>>,
+struct Numerators<'a> {
+    sums: &'a [Vec<Term<'a>>],
+    streamed: Option<&'a dyn Streamed>,
     common: Basis,
 }
 
-impl<const PARTS: usize> Numerators<'_, PARTS> {
+impl Numerators<'_> {
     /// Maps (prime, which sum, its numerator as weighted rows), prime by prime.
     fn map(
         &self,
         primes: &[Prime],
         mut map: impl FnMut(&Prime, usize, Vec<(&[u64], u64)>) -> Row,
-    ) -> Vec<[Row; PARTS]> {
+    ) -> Vec<Vec<Row>> {
         let streamed_at = |prime| self.streamed.filter(|terms| terms.basis().contains(prime));
         let wanted: Vec<&Prime> = primes
             .iter()
@@ -126,7 +131,7 @@ impl<const PARTS: usize> Numerators<'_, PARTS> {
             let cofactor = |basis: &Basis| prime.product(self.common.without(basis));
             let made = streamed_at(prime)
                 .and_then(|terms| Some((stream.as_mut()?.next()?, cofactor(terms.basis()))));
-            std::array::from_fn(|part| {
+            let parts = (0..self.sums.len()).map(|part| {
                 let present = self.sums[part]
                     .iter()
                     .filter(|term| term.basis.contains(prime));
@@ -136,7 +141,8 @@ impl<const PARTS: usize> Numerators<'_, PARTS> {
                 });
                 let made = made.iter().map(|(rows, weight)| (&*rows[part], *weight));
                 map(prime, part, held.chain(made).collect())
-            })
+            });
+            parts.collect()
         });
         rows.collect()
     }

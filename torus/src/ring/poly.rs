@@ -2,24 +2,27 @@
 
 use std::fmt;
 use std::ops::{Add, Sub};
+use std::sync::Arc;
 
 use zeroize::Zeroize;
 
-use super::{Automorphism, Basis, Coefficients, Prime, Ring, unzip};
+use super::{Automorphism, Basis, Coefficients, Conversion, Prime, Ring, unzip};
 use crate::backend::Row;
 
 /// An element of Z_Q\[X\]/(X^N + 1), as its values at the roots of X^N + 1 modulo each prime.
+/// It never changes, so a clone shares its memory.
 #[derive(Clone)]
 pub struct Poly {
     ring: Ring,
     basis: Basis,
-    rows: Vec<Row>,
+    rows: Arc<[Row]>,
 }
 
 impl Poly {
     pub(crate) fn from_rows(ring: &Ring, basis: &Basis, rows: Vec<Row>) -> Self {
         assert_eq!(rows.len(), basis.len());
         let (ring, basis) = (ring.clone(), basis.clone());
+        let rows = rows.into();
         Self { ring, basis, rows }
     }
 
@@ -29,12 +32,21 @@ impl Poly {
     }
 
     /// Turns each prime's row of several polynomials into the polynomials.
-    pub(crate) fn transpose<const PARTS: usize>(
+    pub(crate) fn transpose(
         ring: &Ring,
         basis: &Basis,
-        rows: impl IntoIterator<Item = [Row; PARTS]>,
-    ) -> [Self; PARTS] {
-        unzip(rows).map(|rows| Self::from_rows(ring, basis, rows))
+        rows: impl IntoIterator<Item = impl IntoIterator<Item = Row>>,
+    ) -> Vec<Self> {
+        let parts = unzip(rows).into_iter();
+        parts
+            .map(|rows| Self::from_rows(ring, basis, rows))
+            .collect()
+    }
+
+    /// An even number of polynomials, two by two.
+    pub(crate) fn in_pairs(polys: Vec<Self>) -> Vec<[Self; 2]> {
+        let mut polys = polys.into_iter();
+        std::iter::from_fn(|| Some([polys.next()?, polys.next()?])).collect()
     }
 
     /// The polynomial with these N small coefficients. Takes the same time whatever they are.
@@ -69,17 +81,27 @@ impl Poly {
 
     /// The inverse transform.
     pub fn to_coefficients(&self) -> Coefficients {
-        let path = self.ring.path;
-        let rows = self
-            .map(|prime, out, row| path.inverse(prime, out, row, 1))
-            .rows;
-        Coefficients::from_rows(&self.ring, &self.basis, rows)
+        let Self { ring, basis, rows } = self;
+        let inverse = |i: usize| ring.row(|out| ring.path.inverse(&basis[i], out, &rows[i], 1));
+        Coefficients::from_rows(ring, basis, ring.map_rows(basis.len(), inverse))
     }
 
     /// This polynomial modulo a divisor of Q.
     pub fn restrict(&self, basis: &Basis) -> Self {
         Self::build(&self.ring, basis, |prime| {
             self.ring.row(|out| out.copy_from_slice(self.row(prime)))
+        })
+    }
+
+    /// The representative nearest to zero, modulo any other Q.
+    pub fn lift(&self, to: &Basis) -> Self {
+        let Self { ring, basis, .. } = self;
+        let prepare = |prime| Conversion::prepare(ring, basis, prime, &[(self.row(prime), 1)]);
+        let conversion = Conversion::new(ring, basis, basis.iter().map(prepare).collect());
+        Self::build(ring, to, |prime| {
+            let mut row = conversion.convert([(prime, 1)].into_iter()).remove(0);
+            ring.path.forward(prime, &mut row);
+            row
         })
     }
 
@@ -146,12 +168,12 @@ impl Poly {
     pub fn pair_products(terms: &[[&Self; 3]]) -> [Self; 2] {
         let Self { ring, basis, .. } = terms[0][0];
         let rows = ring.map_rows(basis.len(), |i| {
-            ring.rows(|outs| {
+            ring.rows::<2>(|outs| {
                 ring.path
                     .pair_products(&basis[i], outs, &rows_of(terms, &basis[i]))
             })
         });
-        Self::transpose(ring, basis, rows)
+        (Self::transpose(ring, basis, rows).try_into()).expect("a polynomial for each output")
     }
 
     /// Σ (b + a·S)(d + c·S) over at least one term (b, a, d, c), as the coefficients of 1, S and S².
@@ -163,7 +185,7 @@ impl Poly {
                     .tensor_products(&basis[i], outs, &rows_of(terms, &basis[i]))
             })
         });
-        Self::transpose(ring, basis, rows)
+        (Self::transpose(ring, basis, rows).try_into()).expect("a polynomial for each output")
     }
 
     fn add_or_subtract(&self, other: &Self, subtract: bool) -> Self {
@@ -199,13 +221,14 @@ impl Sub for &Poly {
 
 impl PartialEq for Poly {
     fn eq(&self, other: &Self) -> bool {
-        self.basis == other.basis && self.rows.iter().zip(&other.rows).all(|(a, b)| **a == **b)
+        self.basis == other.basis && self.rows.iter().zip(&*other.rows).all(|(a, b)| **a == **b)
     }
 }
 
 impl Zeroize for Poly {
     fn zeroize(&mut self) {
-        for row in &mut self.rows {
+        // A clone keeps the rows alive, and the last one to be wiped clears them.
+        for row in Arc::get_mut(&mut self.rows).into_iter().flatten() {
             // The pool keeps the row reachable, so the compiler cannot drop this write.
             row.fill(0);
         }

@@ -8,8 +8,10 @@ use crate::{Error, Result};
 /// Every prime is below 2^49, the most at which 52-bit multipliers and doubles can run three
 /// levels of a transform with no reduction.
 pub const MAX_PRIME_BITS: u32 = 49;
+/// Above this, a 64-bit word becomes a residue with one correction.
+const MIN_PRIME: u64 = 1 << 13;
 
-/// A prime q < 2^49 with q ≡ 1 modulo 2N, for rings of degree up to N. Cheap to clone.
+/// A prime 2^13 < q < 2^49 with q ≡ 1 modulo 2N, for rings of degree up to N. Cheap to clone.
 ///
 /// The scalar arithmetic here is for public constants: it may branch on its operands.
 #[derive(Clone)]
@@ -30,7 +32,7 @@ impl Prime {
     /// Checks that `value` is such a prime for degree 2^`log_degree`.
     pub fn new(value: u64, log_degree: u32) -> Result<Self> {
         super::check_degree(log_degree)?;
-        if value >> MAX_PRIME_BITS != 0
+        if !(MIN_PRIME..1 << MAX_PRIME_BITS).contains(&value)
             || value % (2 << log_degree) != 1
             || !primal_check::miller_rabin(value)
         {
@@ -92,6 +94,13 @@ impl Prime {
     /// 2^52 modulo q.
     pub(crate) fn radix(&self) -> u64 {
         self.0.radix
+    }
+
+    /// 2^-52 modulo q, by one Montgomery reduction.
+    #[cfg(target_arch = "x86_64")]
+    pub(crate) fn radix_inverse(&self) -> u64 {
+        let multiple = u128::from(self.word_inverse() % (1 << 52));
+        self.value() - ((multiple * u128::from(self.value())) >> 52) as u64
     }
 
     /// The square root of −1 that is the transform's first twiddle.

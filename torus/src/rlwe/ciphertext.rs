@@ -2,8 +2,12 @@
 
 use super::{KeyId, SeededSample};
 use crate::envelope::{Reader, Writer};
-use crate::ring::{Basis, Poly, Ring, Term, switch_modulus};
+use crate::ring::{Basis, Poly, Ring, Term, switch_each};
 use crate::{Error, Result, Seed};
+
+/// (ciphertext, Q, factor) stands for round(factor)·phase/Q on the torus. Q must divide the
+/// ciphertext's modulus.
+pub type Multiple<'a> = (&'a Ciphertext, &'a Basis, f64);
 
 /// The coefficients of 1 and s in the phase, and of s² after a product.
 #[derive(Clone, Debug)]
@@ -24,7 +28,8 @@ impl Ciphertext {
     }
 
     pub(super) fn from_sample(key: KeyId, sample: SeededSample) -> Self {
-        let (parts, seed) = (vec![sample.body, sample.mask], Some(sample.seed));
+        let mask = sample.mask();
+        let (parts, seed) = (vec![sample.body, mask], Some(sample.seed));
         Self { key, parts, seed }
     }
 
@@ -72,7 +77,7 @@ impl Ciphertext {
         Ok(())
     }
 
-    fn check_operand(&self, other: &Self) -> Result<()> {
+    pub(super) fn check_operand(&self, other: &Self) -> Result<()> {
         self.key.check(other.key)?;
         self.check_plain(&other.parts[0])
     }
@@ -162,14 +167,22 @@ impl Ciphertext {
         Self::combine(&[(self, self.basis(), 1.0)], to)
     }
 
-    /// Σ round(factor)·phase/Q on the torus, rounded once to the modulus `to`, over terms
-    /// (ciphertext, Q, factor) where Q divides that ciphertext's modulus.
-    pub fn combine(terms: &[(&Self, &Basis, f64)], to: &Basis) -> Result<Self> {
+    /// The sum of at least one term on the torus, rounded once to the modulus `to`.
+    pub fn combine(terms: &[Multiple], to: &Basis) -> Result<Self> {
         let first = terms.first().ok_or(NO_TERMS)?.0;
         first.ring().check_modulus(to)?;
+        let parts = switch_each(first.ring(), &first.terms_beside(terms)?, None, to, None);
+        Ok(Self::from_parts(first.key, parts))
+    }
+
+    /// The bodies and the masks of multiples that can be added to this ciphertext.
+    pub(super) fn terms_beside<'a>(
+        &self,
+        multiples: &[Multiple<'a>],
+    ) -> Result<[Vec<Term<'a>>; 2]> {
         let (mut bodies, mut masks) = (Vec::new(), Vec::new());
-        for &(ciphertext, basis, factor) in terms {
-            first.key.check(ciphertext.key)?;
+        for &(ciphertext, basis, factor) in multiples {
+            self.key.check(ciphertext.key)?;
             ciphertext.check_divisor(basis)?;
             if !factor.is_finite() {
                 let limit_bits = f64::MAX_EXP.into();
@@ -179,8 +192,7 @@ impl Ciphertext {
             bodies.push(Term::scaled(body, basis, factor));
             masks.push(Term::scaled(mask, basis, factor));
         }
-        let parts = [bodies, masks].map(|terms| switch_modulus(&terms, to, None));
-        Ok(Self::from_parts(first.key, parts.into()))
+        Ok([bodies, masks])
     }
 
     /// Writes the ciphertext inside an envelope. The caller records its modulus.

@@ -2,104 +2,155 @@
 
 use std::borrow::Cow;
 
+use rayon::prelude::*;
+
 use super::SwitchingKey;
-use crate::backend::{Digit, Row};
+use crate::backend::{Digit, KeyProduct, Row};
 use crate::ring::{Basis, Conversion, Poly, Prime, Streamed, Term, switch_modulus};
 
 /// The digits of c modulo Q. With a key, they give (b, a) modulo P·Q whose torus phase is c·s′/Q.
 pub(super) struct Digits<'a> {
-    key: &'a SwitchingKey,
     poly: Cow<'a, Poly>,
-    /// The words, then the special primes.
-    raised: Basis,
     digits: Vec<(&'a [Prime], Conversion<'a>)>,
 }
 
+/// Every digit modulo one prime.
+pub(super) struct Extended<'a> {
+    poly: &'a Poly,
+    prime: &'a Prime,
+    /// Modulo its own primes, a digit is the polynomial itself and has no row here.
+    rows: Vec<Option<Row>>,
+    transformed: bool,
+}
+
 impl<'a> Digits<'a> {
-    /// Cuts `poly` as `key` needs, at the `words` that the key gave for it.
+    /// Rounds `poly` to `words` if it is at another modulus, and cuts it as `key` needs.
     pub fn new(key: &'a SwitchingKey, poly: &'a Poly, words: &'a Basis) -> Self {
-        let (chain, shape) = (key.chain(), key.shape());
+        let (ring, width) = (key.chain().ring(), key.shape().digit);
         let poly = if poly.basis() == words {
             Cow::Borrowed(poly)
         } else {
             Cow::Owned(switch_modulus(&[Term::new(poly)], words, None))
         };
-        let (ring, groups): (_, Vec<&[Prime]>) =
-            (chain.ring(), words.chunks(shape.digit).collect());
+        let groups: Vec<&[Prime]> = words.chunks(width).collect();
         let prepare = |i: usize| {
-            let (own, prime) = (groups[i / shape.digit], &words[i]);
+            let (own, prime) = (groups[i / width], &words[i]);
             Conversion::prepare(ring, own, prime, &[(poly.row(prime), 1)])
         };
         let mut rows = ring.map_rows(words.len(), prepare).into_iter();
-        let digit = |own: &'a [Prime]| {
-            (
-                own,
-                Conversion::new(ring, own, rows.by_ref().take(own.len()).collect()),
-            )
-        };
-        let digits = groups.into_iter().map(digit).collect();
-        let raised = words.iter().chain(&*chain.specials(shape)).collect();
-        Self {
-            key,
-            poly,
-            raised,
-            digits,
+        let prepared = (groups.iter()).map(|own| (*own, rows.by_ref().take(own.len()).collect()));
+        let conversions = Conversion::each(ring, prepared.collect());
+        let digits = groups.into_iter().zip(conversions).collect();
+        Self { poly, digits }
+    }
+
+    /// The digits of each polynomial.
+    pub fn each(key: &'a SwitchingKey, polys: &[&'a Poly], words: &'a Basis) -> Vec<Self> {
+        match polys {
+            [poly] => vec![Self::new(key, poly, words)],
+            _ => (polys.par_iter().map(|poly| Self::new(key, poly, words))).collect(),
         }
     }
 
-    /// The whole product with each of some keys that share these digits.
-    pub fn raise(&self, keys: &[&SwitchingKey]) -> Vec<[Poly; 2]> {
-        let ring = self.poly.ring();
-        let mut rows = ring.map_row_groups(self.raised.len(), |group| {
-            let primes: Vec<&Prime> = self.raised[group].iter().collect();
-            self.products(&primes, keys.to_vec())
-                .map(Vec::into_iter)
-                .collect()
-        });
-        let next_key =
-            |_| Poly::transpose(ring, &self.raised, rows.iter_mut().flat_map(Iterator::next));
-        keys.iter().map(next_key).collect()
-    }
-
-    /// For each prime in turn, its rows of the product with each key.
-    fn products<'b>(
-        &'b self,
-        primes: &'b [&Prime],
-        keys: Vec<&'b SwitchingKey>,
-    ) -> impl Iterator<Item = Vec<[Row; 2]>> + 'b {
+    /// The digits modulo each of a few primes in turn.
+    pub fn extend<'b>(&'b self, primes: &'b [&Prime]) -> impl Iterator<Item = Extended<'b>> {
         let convert = |(own, digit): &(&[Prime], Conversion)| {
             let others = primes.iter().filter(|prime| !own.contains(prime));
             digit.convert(others.map(|&prime| (prime, 1))).into_iter()
         };
         let mut converted: Vec<_> = self.digits.iter().map(convert).collect();
-        primes.iter().map(move |prime| {
-            // Modulo its own primes, a digit is the polynomial itself.
-            let mut extended: Vec<Option<Row>> = (self.digits.iter().zip(&mut converted))
+        primes.iter().map(move |prime| Extended {
+            poly: &self.poly,
+            prime,
+            rows: (self.digits.iter().zip(&mut converted))
                 .map(|((own, _), rows)| (!own.contains(prime)).then(|| rows.next())?)
-                .collect();
-            let products = keys.iter().enumerate().map(|(index, key)| {
-                let terms = extended.iter_mut().zip(key.samples()).map(|(row, sample)| {
-                    let digit = match (row, index) {
-                        (Some(row), 0) => Digit::Coefficients(row),
-                        (Some(row), _) => Digit::Evaluations(row),
-                        (None, _) => Digit::Evaluations(self.poly.row(prime)),
-                    };
-                    (digit, [sample.body.row(prime), sample.mask.row(prime)])
-                });
-                let (ring, mut terms) = (self.poly.ring(), terms.collect::<Vec<_>>());
-                ring.rows(|outs| ring.path().key_product(prime, outs, &mut terms))
-            });
-            products.collect()
+                .collect(),
+            transformed: false,
         })
+    }
+
+    /// The whole product with each of some keys that share these digits.
+    pub fn raise(&self, keys: &[&SwitchingKey]) -> Vec<[Poly; 2]> {
+        let (ring, raised) = (self.poly.ring(), keys[0].raised(self.poly.basis()));
+        let rows = ring.map_row_groups(raised.len(), |group| {
+            let primes: Vec<&Prime> = raised[group].iter().collect();
+            let with_each_key = |mut digits| {
+                let digits = std::slice::from_mut(&mut digits);
+                (keys.iter().flat_map(|key| products(key, digits))).collect::<Vec<_>>()
+            };
+            self.extend(&primes).map(with_each_key).collect()
+        });
+        Poly::in_pairs(Poly::transpose(ring, &raised, rows))
     }
 }
 
-impl Streamed<2> for Digits<'_> {
+impl Extended<'_> {
+    /// For a kernel that transforms them on the way.
+    fn digits(&mut self) -> Vec<Digit<'_>> {
+        let transformed = std::mem::replace(&mut self.transformed, true);
+        let digits = self.rows.iter_mut().map(|row| match (row, transformed) {
+            (Some(row), true) => Digit::Evaluations(row),
+            (Some(row), false) => Digit::Coefficients(row),
+            (None, _) => Digit::Evaluations(self.poly.row(self.prime)),
+        });
+        digits.collect()
+    }
+
+    /// Transformed now.
+    pub fn evaluations(&mut self) -> Vec<&[u64]> {
+        let (path, prime) = (self.poly.ring().path(), self.prime);
+        let digits = self.digits().into_iter().map(|digit| match digit {
+            Digit::Evaluations(row) => row,
+            Digit::Coefficients(row) => {
+                path.forward(prime, row);
+                row
+            }
+        });
+        digits.collect()
+    }
+}
+
+/// The rows (b, a) of each input's product with one key, over one read of the key.
+fn products(key: &SwitchingKey, inputs: &mut [Extended]) -> Vec<Row> {
+    let (ring, prime) = (key.chain().ring(), inputs[0].prime);
+    let key = key.rows(prime, inputs[0].rows.len());
+    let mut outs = ring.fresh_rows(2 * inputs.len());
+    let products =
+        (inputs.iter_mut().zip(outs.as_chunks_mut().0)).map(|(input, outs)| KeyProduct {
+            digits: input.digits(),
+            outs: outs.each_mut().map(|row| &mut **row),
+        });
+    (ring.path()).key_products(prime, &key, &mut products.collect::<Vec<_>>());
+    outs
+}
+
+/// The products of several polynomials with one key, made row by row as they are wanted.
+pub(super) struct KeyProducts<'a> {
+    key: &'a SwitchingKey,
+    inputs: Vec<Digits<'a>>,
+    raised: Basis,
+}
+
+impl<'a> KeyProducts<'a> {
+    pub fn new(key: &'a SwitchingKey, polys: &[&'a Poly], words: &'a Basis) -> Self {
+        Self {
+            key,
+            inputs: Digits::each(key, polys, words),
+            raised: key.raised(words),
+        }
+    }
+}
+
+impl Streamed for KeyProducts<'_> {
     fn basis(&self) -> &Basis {
         &self.raised
     }
 
-    fn rows<'a>(&'a self, primes: &'a [&'a Prime]) -> Box<dyn Iterator<Item = [Row; 2]> + 'a> {
-        Box::new(self.products(primes, vec![self.key]).flatten())
+    fn rows<'a>(&'a self, primes: &'a [&'a Prime]) -> Box<dyn Iterator<Item = Vec<Row>> + 'a> {
+        let mut inputs: Vec<_> = self.inputs.iter().map(|x| x.extend(primes)).collect();
+        Box::new(primes.iter().map(move |_| {
+            let mut digits: Vec<_> = inputs.iter_mut().flat_map(Iterator::next).collect();
+            products(self.key, &mut digits)
+        }))
     }
 }

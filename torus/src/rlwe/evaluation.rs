@@ -3,9 +3,9 @@
 use zeroize::Zeroizing;
 
 use super::digits::Digits;
-use super::{Ciphertext, SecretKey, SwitchingKey};
+use super::{Ciphertext, Multiple, SecretKey, SwitchingKey};
 use crate::envelope::{Reader, Writer};
-use crate::ring::{Automorphism, Basis};
+use crate::ring::{Automorphism, Basis, Term, switch_modulus};
 use crate::{Chain, Error, KeyShape, Result, Sampler};
 
 /// Brings a product back to two parts.
@@ -24,11 +24,31 @@ impl RelinearizationKey {
 
     /// Relinearises and switches to the modulus `to`, with one rounding for both.
     pub fn relinearize(&self, product: &Ciphertext, to: &Basis) -> Result<Ciphertext> {
-        let [body, mask, square] = self.0.accept(product)?.parts() else {
-            return Err(Error::Mismatch("only a product can be relinearised"));
+        Ok(self.relinearize_batch(&[(product, &[])], to)?.remove(0))
+    }
+
+    /// The same for products of one modulus, which share one read of the key. Each may bring
+    /// multiples of other ciphertexts, which are added before the rounding at almost no cost.
+    pub fn relinearize_batch(
+        &self,
+        sums: &[(&Ciphertext, &[Multiple])],
+        to: &Basis,
+    ) -> Result<Vec<Ciphertext>> {
+        let products: Vec<_> = sums.iter().map(|sum| sum.0).collect();
+        let Some(words) = self.0.words_for_batch(&products)? else {
+            return Ok(Vec::new());
         };
-        product.ring().check_modulus(to)?;
-        self.0.switch_poly(square, &[body, mask], to, None)
+        products[0].ring().check_modulus(to)?;
+        let inputs = sums.iter().map(|&(product, multiples)| {
+            let [body, mask, square] = product.parts() else {
+                return Err(Error::Mismatch("only a product can be relinearised"));
+            };
+            let mut terms = product.terms_beside(multiples)?;
+            terms[0].push(Term::new(body));
+            terms[1].push(Term::new(mask));
+            Ok((square, terms))
+        });
+        Ok((self.0).switch_polys(inputs.collect::<Result<_>>()?, &words, to, None))
     }
 
     /// Writes the key inside an envelope.
@@ -80,11 +100,49 @@ impl GaloisKey {
         self.key.shape()
     }
 
+    pub(super) fn switching(&self) -> &SwitchingKey {
+        &self.key
+    }
+
+    pub(super) fn automorphism(&self) -> &Automorphism {
+        &self.automorphism
+    }
+
     /// A ciphertext of p(X^g) from one of p(X).
     pub fn apply(&self, ciphertext: &Ciphertext) -> Result<Ciphertext> {
-        let [body, mask] = self.key.accept(ciphertext)?.linear_parts()?;
-        self.key
-            .switch_poly(mask, &[body], body.basis(), Some(&self.automorphism))
+        Ok(self.apply_batch(&[ciphertext])?.remove(0))
+    }
+
+    /// The same for ciphertexts of one modulus, which share one read of the key.
+    pub fn apply_batch(&self, ciphertexts: &[&Ciphertext]) -> Result<Vec<Ciphertext>> {
+        let Some(words) = self.key.words_for_batch(ciphertexts)? else {
+            return Ok(Vec::new());
+        };
+        let parts = ciphertexts.iter().map(|x| x.linear_parts());
+        let (parts, to) = (parts.collect::<Result<Vec<_>>>()?, ciphertexts[0].basis());
+        Ok((self.key).switch_pairs(&parts, &words, to, Some(&self.automorphism)))
+    }
+
+    /// The map of each sum of two-part ciphertexts, modulo `to`. The masks are added as they are
+    /// rounded to `words`, which the key must reach.
+    pub(super) fn apply_to_sums(
+        &self,
+        sums: &[Vec<Ciphertext>],
+        words: &Basis,
+        to: &Basis,
+    ) -> Vec<Ciphertext> {
+        fn terms(sum: &[Ciphertext], part: usize) -> Vec<Term<'_>> {
+            sum.iter().map(|x| Term::new(&x.parts()[part])).collect()
+        }
+        let masks: Vec<_> = sums
+            .iter()
+            .map(|sum| switch_modulus(&terms(sum, 1), words, None))
+            .collect();
+        let inputs = masks
+            .iter()
+            .zip(sums)
+            .map(|(mask, sum)| (mask, [terms(sum, 0), Vec::new()]));
+        (self.key).switch_polys(inputs.collect(), words, to, Some(&self.automorphism))
     }
 
     /// Applies each key to one ciphertext. Neighbouring keys of one shape share a decomposition.
@@ -106,13 +164,7 @@ impl GaloisKey {
             for batch in alike.chunks(BATCH) {
                 let keys: Vec<_> = batch.iter().map(|galois| &galois.key).collect();
                 for (Self { automorphism, key }, raised) in batch.iter().zip(digits.raise(&keys)) {
-                    results.push(key.sum(
-                        &[raised],
-                        None,
-                        &[body],
-                        body.basis(),
-                        Some(automorphism),
-                    ));
+                    results.push(key.sum(&[raised], body, body.basis(), Some(automorphism)));
                 }
             }
         }

@@ -6,15 +6,19 @@
 mod ciphertext;
 mod digits;
 mod evaluation;
+mod linear;
 mod public;
+mod raise;
 mod ring_switch;
 mod sample;
 mod secret;
 mod switching;
 
-pub use ciphertext::Ciphertext;
+pub use ciphertext::{Ciphertext, Multiple};
 pub use evaluation::{GaloisKey, RelinearizationKey};
+pub use linear::{GiantStep, Steps};
 pub use public::PublicKey;
+pub use raise::RaiseKey;
 pub use ring_switch::RingSwitchKey;
 pub(crate) use sample::SeededSample;
 pub use secret::{KeyId, SecretKey};

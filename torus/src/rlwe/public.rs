@@ -40,7 +40,7 @@ impl PublicKey {
             &basis,
             &sampler.ternary(ring.degree()),
         ));
-        let [body, mask] = [&self.zero.body, &self.zero.mask]
+        let [body, mask] = [&self.zero.body, &self.zero.seed.expand(ring, &basis)]
             .map(|part| blind.mul_add(part, &sampler.error_poly(ring, &basis)));
         let body = Zeroizing::new(body);
         let parts = vec![

@@ -80,7 +80,7 @@ impl RingSwitchKey {
         for (key, mask) in self.keys.iter().zip(&masks) {
             raised.extend(Digits::new(key, mask, &key.words_for(mask)?).raise(&[key]));
         }
-        Ok(first.sum(&raised, None, &[&body], to, None))
+        Ok(first.sum(&raised, &body, to, None))
     }
 
     /// Writes the key inside an envelope.

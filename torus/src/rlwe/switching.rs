@@ -4,12 +4,14 @@
 //! the key encrypts P·s′ modulo that digit's words and zero modulo the rest, where P is the product
 //! of the special primes. Σ digit·key then has phase P·c·s′ modulo P·Q: the torus point c·s′/Q.
 
+use rayon::prelude::*;
 use zeroize::Zeroizing;
 
-use super::digits::Digits;
+use super::digits::KeyProducts;
 use super::{Ciphertext, KeyId, SecretKey, SeededSample};
+use crate::backend::KeyRow;
 use crate::envelope::{Reader, Writer};
-use crate::ring::{Automorphism, Basis, Poly, Streamed, Term, switch_each};
+use crate::ring::{Automorphism, Basis, Poly, Prime, Streamed, Term, switch_each};
 use crate::{Chain, Error, KeyShape, Result, Sampler};
 
 /// Turns a ciphertext under one secret into one under another of the same ring.
@@ -20,7 +22,14 @@ pub struct SwitchingKey {
     to: KeyId,
     shape: KeyShape,
     digits: Vec<SeededSample>,
+    /// The uniform halves, unless the key is too large to stay in cache.
+    masks: Vec<Poly>,
 }
+
+/// Past this size a key comes from main memory, and expanding its seeds is as quick as reading.
+const MAX_HELD_BYTES: usize = 12 << 20;
+/// Larger rings have many keys in use, which evict each other whatever their size.
+const MAX_HELD_LOG_DEGREE: u32 = 14;
 
 impl SwitchingKey {
     /// A key for ciphertexts modulo `basis` and below, on the chain of `to`.
@@ -55,14 +64,26 @@ impl SwitchingKey {
             }));
             SeededSample::new(&target, Some(&message), sampler)
         });
-        let (chain, digits) = (chain.clone(), digits.collect());
-        Ok(Self {
-            chain,
+        Ok(Self::assemble(chain, [from, to], shape, digits.collect()))
+    }
+
+    fn assemble(
+        chain: &Chain,
+        [from, to]: [KeyId; 2],
+        shape: KeyShape,
+        digits: Vec<SeededSample>,
+    ) -> Self {
+        let rows = 2 * digits.len() * (shape.words + shape.specials);
+        let held = rows * chain.ring().degree() * size_of::<u64>() <= MAX_HELD_BYTES
+            && chain.ring().log_degree() <= MAX_HELD_LOG_DEGREE;
+        Self {
+            chain: chain.clone(),
             from,
             to,
             shape,
+            masks: (digits.iter().filter(|_| held).map(SeededSample::mask)).collect(),
             digits,
-        })
+        }
     }
 
     /// How the key splits its modulus.
@@ -73,7 +94,8 @@ impl SwitchingKey {
     /// The ciphertext under the other secret, at the same modulus.
     pub fn switch(&self, ciphertext: &Ciphertext) -> Result<Ciphertext> {
         let [body, mask] = self.accept(ciphertext)?.linear_parts()?;
-        self.switch_poly(mask, &[body], body.basis(), None)
+        let words = self.words_for(mask)?;
+        Ok((self.switch_pairs(&[[body, mask]], &words, body.basis(), None)).remove(0))
     }
 
     pub(super) fn chain(&self) -> &Chain {
@@ -86,7 +108,7 @@ impl SwitchingKey {
 
     /// Whether one decomposition into digits serves both keys.
     pub(super) fn shares_digits_with(&self, other: &Self) -> bool {
-        (self.shape.specials, self.shape.digit) == (other.shape.specials, other.shape.digit)
+        self.shape.splits_like(other.shape)
     }
 
     /// The words at which `poly` is switched, once the key is found to reach them.
@@ -103,47 +125,94 @@ impl SwitchingKey {
         Ok(words)
     }
 
-    pub(super) fn samples(&self) -> &[SeededSample] {
-        &self.digits
+    /// The same for ciphertexts that must share this key and one modulus, if there are any.
+    pub(super) fn words_for_batch(&self, batch: &[&Ciphertext]) -> Result<Option<Basis>> {
+        let Some(first) = batch.first() else {
+            return Ok(None);
+        };
+        let words = self.words_for(&self.accept(first)?.parts()[0])?;
+        batch.iter().try_for_each(|x| first.check_operand(x))?;
+        Ok(Some(words))
     }
 
-    /// `kept` plus the switch of `poly`, rounded once to `to` and then mapped by `then`. The
-    /// product with the key is consumed row by row.
-    pub(super) fn switch_poly(
+    /// The modulus of a product with this key: `words`, then the special primes.
+    pub(super) fn raised(&self, words: &Basis) -> Basis {
+        words
+            .iter()
+            .chain(&*self.chain.specials(self.shape))
+            .collect()
+    }
+
+    /// The key's first `digits` samples modulo one prime.
+    pub(super) fn rows(&self, prime: &Prime, digits: usize) -> Vec<KeyRow<'_>> {
+        let row = |j: usize| self.digits[j].row(prime, self.masks.get(j));
+        (0..digits).map(row).collect()
+    }
+
+    /// Switches pairs (b, a) whose phase is under the source secret. See [`Self::switch_polys`].
+    pub(super) fn switch_pairs(
         &self,
-        poly: &Poly,
-        kept: &[&Poly],
+        pairs: &[[&Poly; 2]],
+        words: &Basis,
         to: &Basis,
         then: Option<&Automorphism>,
-    ) -> Result<Ciphertext> {
-        let words = self.words_for(poly)?;
-        Ok(self.sum(&[], Some(&Digits::new(self, poly, &words)), kept, to, then))
+    ) -> Vec<Ciphertext> {
+        let inputs = pairs
+            .iter()
+            .map(|[b, a]| (*a, [vec![Term::new(b)], Vec::new()]));
+        self.switch_polys(inputs.collect(), words, to, then)
     }
 
-    /// Adds products with the key to the parts that needed no switch, and rounds once to `to`.
+    /// For each input (polynomial, terms of a body and a mask): the terms plus the switch of the
+    /// polynomial at `words`, rounded once to `to` and then mapped by `then`. The inputs share one
+    /// read of the key, and the products with it are consumed row by row.
+    pub(super) fn switch_polys(
+        &self,
+        inputs: Vec<(&Poly, [Vec<Term>; 2])>,
+        words: &Basis,
+        to: &Basis,
+        then: Option<&Automorphism>,
+    ) -> Vec<Ciphertext> {
+        let (polys, sums): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
+        let switch = |(polys, sums): (&[&Poly], &[[Vec<Term>; 2]])| {
+            let products = KeyProducts::new(self, polys, words);
+            self.finish(sums.as_flattened(), Some(&products), to, then)
+        };
+        let threads = rayon::current_num_threads();
+        if threads == 1 || !polys.len().is_multiple_of(threads) {
+            return (self.chain.ring()).among_workers(words.len(), || switch((&polys, &sums)));
+        }
+        // Threads with equal shares of the inputs never wait for each other. They go through the
+        // key side by side.
+        let share = polys.len() / threads;
+        let shares = polys.par_chunks(share).zip(sums.par_chunks(share));
+        shares.flat_map_iter(switch).collect()
+    }
+
+    /// Adds whole products with the key to a body, rounds once to `to` and then maps by `then`.
     pub(super) fn sum(
         &self,
         raised: &[[Poly; 2]],
-        streamed: Option<&dyn Streamed<2>>,
-        kept: &[&Poly],
+        body: &Poly,
         to: &Basis,
         then: Option<&Automorphism>,
     ) -> Ciphertext {
-        let terms = [0, 1].map(|part| {
-            let polys = raised
-                .iter()
-                .map(|pair| &pair[part])
-                .chain(kept.get(part).copied());
-            polys.map(Term::new).collect::<Vec<_>>()
-        });
-        let parts = switch_each(
-            self.chain.ring(),
-            [&terms[0], &terms[1]],
-            streamed,
-            to,
-            then,
-        );
-        Ciphertext::from_parts(self.to, parts.into())
+        let mut sums: [Vec<_>; 2] =
+            [0, 1].map(|part| raised.iter().map(|pair| Term::new(&pair[part])).collect());
+        sums[0].push(Term::new(body));
+        self.finish(&sums, None, to, then).remove(0)
+    }
+
+    fn finish(
+        &self,
+        sums: &[Vec<Term>],
+        streamed: Option<&dyn Streamed>,
+        to: &Basis,
+        then: Option<&Automorphism>,
+    ) -> Vec<Ciphertext> {
+        let parts = Poly::in_pairs(switch_each(self.chain.ring(), sums, streamed, to, then));
+        let ciphertext = |pair: [Poly; 2]| Ciphertext::from_parts(self.to, pair.into());
+        parts.into_iter().map(ciphertext).collect()
     }
 
     /// Writes the key inside an envelope.
@@ -159,13 +228,7 @@ impl SwitchingKey {
         let (from, to, shape): (KeyId, KeyId, KeyShape) = reader.metadata()?;
         let basis = chain.key_basis(shape)?;
         let digits = (0..shape.digits()).map(|_| SeededSample::read(reader, chain.ring(), &basis));
-        let (chain, digits) = (chain.clone(), digits.collect::<Result<_>>()?);
-        Ok(Self {
-            chain,
-            from,
-            to,
-            shape,
-            digits,
-        })
+        let digits = digits.collect::<Result<_>>()?;
+        Ok(Self::assemble(chain, [from, to], shape, digits))
     }
 }

@@ -109,7 +109,7 @@ fn a_file_round_trips_and_can_be_replaced() {
 
 #[test]
 fn residues_of_every_width_round_trip() {
-    let sizes: Vec<f64> = [9].into_iter().chain(12..=49).map(f64::from).collect();
+    let sizes: Vec<f64> = (14..=49).map(f64::from).collect();
     let (ring, basis) = (Ring::new(7).unwrap(), primes(7, &sizes));
     let random = uniform(&ring, &basis, &mut sampler(2));
     let largest = random.mul_integer(0.0).add_integer(-1.0);
@@ -252,9 +252,8 @@ fn a_secret_replaces_nothing_and_nothing_replaces_it() {
     assert_eq!(fs::read(&path).unwrap(), b"other data");
 }
 
-/// Is measured like any object, and then fails once much of it has been written.
-#[derive(Default)]
-struct Interrupted(std::cell::Cell<bool>);
+/// Fills the disk part of the way through.
+struct Interrupted;
 
 impl Stored for Interrupted {
     const KIND: Kind = Kind::PublicKey;
@@ -270,10 +269,7 @@ impl Stored for Interrupted {
 
     fn write_content(&self, writer: &mut Writer) -> Result<()> {
         writer.bytes(&vec![0; 1 << 18])?;
-        match self.0.replace(true) {
-            false => Ok(()),
-            true => Err(std::io::Error::from(std::io::ErrorKind::StorageFull).into()),
-        }
+        Err(std::io::Error::from(std::io::ErrorKind::StorageFull).into())
     }
 
     fn read_content(_: &mut Reader, (): &()) -> Result<Self> {
@@ -285,10 +281,7 @@ impl Stored for Interrupted {
 fn a_failed_write_leaves_the_earlier_file_and_nothing_else() {
     let (folder, path) = scratch();
     note::<false>("earlier").save(&path).unwrap();
-    assert_refused!(
-        named(Interrupted::default().save(&path), &path),
-        Error::Io(_)
-    );
+    assert_refused!(named(Interrupted.save(&path), &path), Error::Io(_));
     assert_eq!(Public::load(&path, &basis()).unwrap(), note("earlier"));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 

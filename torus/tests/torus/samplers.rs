@@ -1,5 +1,8 @@
 //! The samplers' distributions, and the rule by which stored seeds expand.
 
+use aes::Aes128;
+use aes::cipher::{BlockCipherEncrypt, KeyInit};
+use chimera_torus::CpuPath;
 use chimera_torus::ring::{Basis, Poly, Prime, Ring};
 use chimera_torus::{Sampler, Seed, noise};
 use num_bigint::BigUint;
@@ -111,29 +114,6 @@ fn expanded_seeds_are_uniform_over_the_whole_modulus() {
     }
 }
 
-/// Bernstein's ChaCha20, with a 64-bit counter and a 64-bit stream number, as little-endian words.
-fn chacha20(key: [u8; 32], stream: u64) -> impl Iterator<Item = u64> {
-    (0u64..).flat_map(move |counter| {
-        let (counter, stream) = (counter.to_le_bytes(), stream.to_le_bytes());
-        let input = [b"expand 32-byte k", &key[..], &counter, &stream].concat();
-        let start: [u32; 16] = std::array::from_fn(|i| u32::from_le_bytes(input.as_chunks().0[i]));
-        let mut x = start;
-        for round in 0..20 {
-            for column in 0..4 {
-                let [a, b, c, d] = [0, 1, 2, 3].map(|row| 4 * row + (column + round % 2 * row) % 4);
-                for (sum, term, mixed, turn) in
-                    [(a, b, d, 16), (c, d, b, 12), (a, b, d, 8), (c, d, b, 7)]
-                {
-                    x[sum] = x[sum].wrapping_add(x[term]);
-                    x[mixed] = (x[mixed] ^ x[sum]).rotate_left(turn);
-                }
-            }
-        }
-        let half = move |i: usize| u64::from(x[i].wrapping_add(start[i]));
-        (0..8).map(move |i| half(2 * i) | half(2 * i + 1) << 32)
-    })
-}
-
 /// The evaluations of a polynomial with one prime, unpacked from what a file would hold.
 fn stored_row(poly: &Poly) -> Vec<u64> {
     let width = poly.basis().bits().ceil() as usize;
@@ -145,24 +125,35 @@ fn stored_row(poly: &Poly) -> Vec<u64> {
 
 #[test]
 fn seeds_expand_by_the_rule_that_files_depend_on() {
-    // The published keystream of the zero key starts 76 b8 e0 ad a0 f1 3d 90.
-    assert_eq!(chacha20([0; 32], 0).next(), Some(0x903d_f1a0_ade0_b876));
     let key: [u8; 32] = std::array::from_fn(|i| i as u8);
     let seed: Seed = postcard::from_bytes(&key).unwrap();
-    let (ring, mut rejections) = (Ring::new(17).unwrap(), 0);
+    let mut rejections = 0;
     for prime in primes(17, &[48.99, 48.9, 48.8, 25.0]).iter() {
-        let q = u128::from(prime.value());
-        let mut stream = chacha20(key, prime.value()).map(u128::from);
-        // Every position draws once, and then the rejected ones draw again in order.
-        let firsts: Vec<_> = stream.by_ref().take(ring.degree()).collect();
-        let accept = |mut word: u128| {
-            while word * q % (1 << 64) < (1 << 64) % q {
-                (word, rejections) = (stream.next().unwrap(), rejections + 1);
-            }
-            ((word * q) >> 64) as u64
+        let q = prime.value();
+        let hash = blake3::keyed_hash(&key, &q.to_le_bytes());
+        let cipher = Aes128::new_from_slice(&hash.as_bytes()[..16]).unwrap();
+        let word = |position: usize, attempt: u128| {
+            let mut block = (attempt << 64 | (position & !1) as u128)
+                .to_le_bytes()
+                .into();
+            cipher.encrypt_block(&mut block);
+            u128::from_le_bytes(block.into()) >> (64 * (position % 2)) & u128::from(u64::MAX)
         };
-        let expected: Vec<_> = firsts.into_iter().map(accept).collect();
-        assert!(stored_row(&seed.expand(&ring, &Basis::from_iter([prime]))) == expected);
+        let inverse = BigUint::from(1u64 << 52).modinv(&q.into()).unwrap();
+        let (q, inverse) = (u128::from(q), inverse.to_u128().unwrap());
+        let residue = |position| {
+            let attempt = (0..).find(|&attempt| word(position, attempt) < (1 << 64) / q * q);
+            rejections += attempt.unwrap();
+            (word(position, attempt.unwrap()) * inverse % q) as u64
+        };
+        let expected: Vec<_> = (0..1 << 17).map(residue).collect();
+        for path in CpuPath::available() {
+            let (ring, basis) = (Ring::on(path, 17).unwrap(), Basis::from_iter([prime]));
+            assert!(
+                stored_row(&seed.expand(&ring, &basis)) == expected,
+                "{path:?}"
+            );
+        }
     }
     assert!(rejections > 0, "no draw was rejected");
 }

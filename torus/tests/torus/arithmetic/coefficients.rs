@@ -68,7 +68,7 @@ fn reals_that_do_not_fit_are_refused() {
             Error::CoefficientTooLarge { .. }
         );
     }
-    for prime in primes(7, &[49.0, 49.0, 49.0, 49.0, 48.5, 48.0, 30.0, 9.0]).iter() {
+    for prime in primes(7, &[49.0, 49.0, 49.0, 49.0, 48.5, 48.0, 30.0, 13.3]).iter() {
         let (basis, most) = (Basis::from_iter([prime]), (prime.value() / 2) as f64);
         for sign in [1.0, -1.0] {
             assert_eq!(convert(&basis, sign * most).unwrap(), sign * most);

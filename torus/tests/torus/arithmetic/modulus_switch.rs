@@ -28,7 +28,7 @@ proptest! {
         to in subset(),
         half in 0..128usize,
     ) {
-        let all = primes(7, &[49.0, 49.0, 49.0, 41.0, 30.0, 15.0, 9.0]);
+        let all = primes(7, &[49.0, 49.0, 49.0, 41.0, 30.0, 15.0, 13.3]);
         let pick = |indices: &[usize]| indices.iter().map(|&i| &all[i]).collect::<Basis>();
         let terms: Vec<_> = (terms.iter())
             .map(|(operand, from, factor)| (operand.values(128, &all), pick(from), *factor))
@@ -82,7 +82,7 @@ fn check_switch(terms: &[(Vec<BigInt>, Basis, f64)], all: &Basis, to: &Basis, el
 fn modulus_switching_with_more_primes_and_terms_than_one_sum_takes() {
     let all = primes(
         7,
-        &[[49.0; 2 * MOST_TERMS + 3].as_slice(), &[9.0, 30.0]].concat(),
+        &[[49.0; 2 * MOST_TERMS + 3].as_slice(), &[13.3, 30.0]].concat(),
     );
     let few: Basis = all.iter().rev().take(3).collect();
     for fill in [Fill::Uniform, Fill::Largest, Fill::Extremes] {

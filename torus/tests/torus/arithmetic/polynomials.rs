@@ -61,7 +61,7 @@ proptest! {
     fn small_coefficients(small in vec(any::<i8>(), 128)) {
         let exact: Vec<BigInt> = small.iter().map(|&value| value.into()).collect();
         for ring in rings(7) {
-            assert_is(&Poly::from_small(&ring, &primes(7, &[49.0, 9.0]), &small), &exact);
+            assert_is(&Poly::from_small(&ring, &primes(7, &[49.0, 13.3]), &small), &exact);
         }
     }
 

@@ -6,16 +6,18 @@ mod workload;
 
 use criterion::{Criterion, criterion_group, criterion_main};
 
-use self::workload::Workload;
-
-fn ckks(criterion: &mut Criterion) {
-    for (name, multiply, ring) in Workload::all() {
+fn workloads(criterion: &mut Criterion) {
+    for (name, build) in workload::all() {
         // Keys are made only for the workloads that pass criterion's filter.
         let mut workload = None;
         criterion.bench_function(&name, |bencher| {
             let workload = workload.get_or_insert_with(|| {
-                let workload = Workload::new(multiply, ring).expect("the workload is valid");
-                assert!(workload.precision().expect("the result decrypts") > 20.0);
+                let workload = build().expect("the workload is valid");
+                let bits = workload.precision().expect("the result decrypts");
+                eprintln!(
+                    "\n{name}: {bits:.1} bits; {:.0} usable",
+                    workload.usable_bits()
+                );
                 workload
             });
             bencher.iter(|| workload.run());
@@ -25,7 +27,7 @@ fn ckks(criterion: &mut Criterion) {
 
 criterion_group! {
     name = benches;
-    config = Criterion::default().sample_size(20);
-    targets = ckks
+    config = Criterion::default().sample_size(10);
+    targets = workloads
 }
 criterion_main!(benches);

@@ -6,12 +6,10 @@ use std::error::Error;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use workload::Workload;
-
-/// The median time of a short batch.
+/// The median time of a short batch, or of one long operation.
 fn median_seconds(mut operation: impl FnMut()) -> f64 {
     let (batch, mut times) = (Instant::now(), Vec::new());
-    while times.len() < 3 || batch.elapsed() < Duration::from_millis(200) {
+    while batch.elapsed() < Duration::from_millis(200) {
         let start = Instant::now();
         operation();
         times.push(start.elapsed());
@@ -37,18 +35,27 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("{}", yardstick()?);
         return Ok(());
     }
-    let (_, multiply, ring) = Workload::all()
-        .find(|w| w.0 == name)
-        .ok_or("unknown workload")?;
-    let workload = Workload::new(multiply, ring)?;
+    let (_, build) =
+        (workload::all().into_iter().find(|w| w.0 == name)).ok_or("unknown workload")?;
+    let start = Instant::now();
+    let workload = build()?;
+    let setup = start.elapsed().as_secs_f64();
     workload.run()?;
     println!("ready");
     for line in std::io::stdin().lines() {
-        match line?.trim() {
-            "time" => println!("{}", median_seconds(|| drop(black_box(workload.run())))),
-            "check" => println!("{}", workload.precision()?),
+        let answer = match line?.trim() {
+            "time" => median_seconds(|| drop(black_box(workload.run()))),
+            "check" => workload.precision()?,
+            "wrong" => workload
+                .errors()?
+                .iter()
+                .filter(|e| e.round() != 0.0)
+                .count() as f64,
+            "setup" => setup,
+            "usable" => workload.usable_bits(),
             other => return Err(format!("unknown request {other:?}").into()),
-        }
+        };
+        println!("{answer}");
     }
     Ok(())
 }

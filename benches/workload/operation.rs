@@ -1,16 +1,27 @@
-//! The CKKS workloads that the benchmarks and the peer comparison share.
+//! One CKKS operation at the top level, on full complex slots.
 
 use chimera_he::ckks::{
     Ciphertext, Complex64, Encrypted, Evaluator, KeyPlan, Result, SecretKey, Spec,
 };
-use rand::rngs::SmallRng;
-use rand::{RngExt, SeedableRng};
+
+use super::{Builder, Workload, named, uniform_slots};
 
 /// Each ring degree, with its levels of 40 bits above a 50-bit base.
 const RINGS: [(u32, usize); 3] = [(14, 7), (15, 16), (16, 24)];
 
-/// One operation at the top level, on full complex slots.
-pub struct Workload {
+pub fn all() -> impl Iterator<Item = (String, Builder)> {
+    let in_each_ring = |(operation, multiply)| {
+        RINGS.map(|ring| {
+            let name = format!("ckks-{operation}-{}", ring.0);
+            named(name, move || Operation::new(multiply, ring))
+        })
+    };
+    [("mul", true), ("rotate", false)]
+        .into_iter()
+        .flat_map(in_each_ring)
+}
+
+struct Operation {
     multiply: bool,
     secret: SecretKey,
     evaluator: Evaluator<Encrypted>,
@@ -18,19 +29,8 @@ pub struct Workload {
     inputs: [Ciphertext; 2],
 }
 
-impl Workload {
-    /// Every workload's name, with whether it multiplies and its ring.
-    pub fn all() -> impl Iterator<Item = (String, bool, (u32, usize))> {
-        let named = |(operation, multiply)| {
-            RINGS.map(|ring| (format!("ckks-{operation}-{}", ring.0), multiply, ring))
-        };
-        [("mul", true), ("rotate", false)]
-            .into_iter()
-            .flat_map(named)
-    }
-
-    /// Makes the keys and inputs.
-    pub fn new(multiply: bool, (log_degree, levels): (u32, usize)) -> Result<Self> {
+impl Operation {
+    fn new(multiply: bool, (log_degree, levels): (u32, usize)) -> Result<Self> {
         let mut spec = Spec::new(levels, 40.0).with_log_degree(log_degree);
         // At equal scales both sides end at the noise of one rounding, and chance decides which is
         // more precise. One more bit for the result settles it, at the cost of a larger modulus.
@@ -42,45 +42,38 @@ impl Workload {
         } else {
             KeyPlan::default().with_rotations([1], levels)
         };
-        let evaluator = Evaluator::encrypted(secret.evaluation_keys(&plan)?);
-        let mut rng = SmallRng::seed_from_u64(1);
-        let mut slot = |_| Complex64::new(rng.random_range(-1.0..1.0), rng.random_range(-1.0..1.0));
-        let clear: [Vec<_>; 2] = [(); 2].map(|()| (0..parameters.slots()).map(&mut slot).collect());
-        let inputs = [secret.encrypt(&clear[0])?, secret.encrypt(&clear[1])?];
+        let clear = [1, 2].map(|seed| uniform_slots(&parameters, seed));
         Ok(Self {
             multiply,
+            evaluator: Evaluator::encrypted(secret.evaluation_keys(&plan)?),
+            inputs: [secret.encrypt(&clear[0])?, secret.encrypt(&clear[1])?],
             secret,
-            evaluator,
             clear,
-            inputs,
         })
     }
+}
 
-    /// The timed operation. A product is relinearised and rescaled.
-    pub fn run(&self) -> Result<Ciphertext> {
+impl Workload for Operation {
+    /// A product is relinearised and rescaled.
+    fn run(&self) -> Result<Vec<Ciphertext>> {
         let [x, y] = &self.inputs;
-        if self.multiply {
-            self.evaluator.mul(x, y)
+        Ok(vec![if self.multiply {
+            self.evaluator.mul(x, y)?
         } else {
-            self.evaluator.rotate(x, 1)
-        }
+            self.evaluator.rotate(x, 1)?
+        }])
     }
 
-    /// The correct bits in the worst part of the worst slot.
-    pub fn precision(&self) -> Result<f64> {
+    fn secret(&self) -> &SecretKey {
+        &self.secret
+    }
+
+    fn expected(&self) -> Vec<Complex64> {
         let [x, y] = &self.clear;
-        let expected = |j: usize| {
-            if self.multiply {
-                x[j] * y[j]
-            } else {
-                x[(j + 1) % x.len()]
-            }
-        };
-        let slots = self.secret.decrypt_raw(&self.run()?)?;
-        let errors = slots.iter().enumerate().map(|(j, slot)| slot - expected(j));
-        Ok(-errors
-            .map(|error| error.re.abs().max(error.im.abs()))
-            .fold(0.0, f64::max)
-            .log2())
+        if self.multiply {
+            x.iter().zip(y).map(|(x, y)| x * y).collect()
+        } else {
+            [&x[1..], &x[..1]].concat()
+        }
     }
 }

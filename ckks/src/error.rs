@@ -26,6 +26,19 @@ pub enum Error {
     ForeignParameters,
     #[error("there is no key for {operation} at level {level}; add it to the key plan")]
     MissingKey { operation: String, level: usize },
+    #[error("the bootstrap has no key for {operation}; add `Bootstrap::keys` to the key plan")]
+    MissingBootstrapKey { operation: String },
+    #[error("a table of {given} entries is outside the limits of 2 to {most}")]
+    TableSize { given: usize, most: usize },
+    #[error(
+        "these parameters do not suit the bootstrap, which needs {needed:.1} bits of {what} and \
+         has {available:.1}; build them with `Spec::for_bootstraps`"
+    )]
+    UnsuitedToBootstrap {
+        what: &'static str,
+        needed: f64,
+        available: f64,
+    },
     #[error(
         "{asked} bits of precision were asked for, but the result has {available}; ask for fewer, \
          or use a larger scale. A result that is complex has none as reals"

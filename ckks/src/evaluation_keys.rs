@@ -1,130 +1,83 @@
-//! The keys that a server needs, each sized for the highest level that uses it.
+//! The keys that a server needs, each sized for the moduli that it serves.
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 
 use chimera_torus::Sampler;
-use chimera_torus::envelope::{Fingerprint, Kind, Reader, Stored, Writer};
-use chimera_torus::rlwe::{GaloisKey, KeyId, RelinearizationKey};
+use chimera_torus::envelope::{self, Fingerprint, Kind, Reader, Stored, Writer};
+use chimera_torus::rlwe::{GaloisKey, KeyId, RaiseKey, RelinearizationKey};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
-use crate::encoder::powers_of_five;
-use crate::{Error, Parameters, Result, SecretKey};
+use crate::{Error, KeyPlan, Operation, Parameters, Reach, Result, SecretKey, SlotMap};
 
-/// A rearrangement of slots, which takes one key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum SlotMap {
-    /// Slot j takes the value of slot j + this, cyclically.
-    Rotation(isize),
-    /// Each slot's complex conjugate.
-    Conjugation,
+/// A key's operation, and the most words that it serves.
+type Name = (Operation, usize);
+
+enum Key {
+    Relinearization(RelinearizationKey),
+    Galois(GaloisKey),
+    Raise(RaiseKey),
 }
 
-impl SlotMap {
-    /// The one name for this map: a rotation in [0, slots).
-    pub(crate) fn normalised(self, parameters: &Parameters) -> Self {
+impl Key {
+    fn generate(secret: &SecretKey, (operation, words): Name) -> chimera_torus::Result<Self> {
+        let (parameters, sampler) = (secret.parameters(), &mut Sampler::from_os()?);
+        let (secret, basis) = (secret.rlwe(), &parameters.chain().top().prefix(words));
+        match operation {
+            Operation::Multiplication => {
+                RelinearizationKey::generate(secret, basis, sampler).map(Self::Relinearization)
+            }
+            Operation::Map(map) => {
+                let element = map.galois_element(parameters);
+                GaloisKey::generate(secret, element, basis, sampler).map(Self::Galois)
+            }
+            Operation::Raise => RaiseKey::generate(secret, basis, sampler).map(Self::Raise),
+        }
+    }
+
+    fn write(&self, writer: &mut Writer) -> chimera_torus::Result<()> {
         match self {
-            Self::Rotation(steps) => Self::Rotation(steps.rem_euclid(parameters.slots() as isize)),
-            Self::Conjugation => self,
-        }
-    }
-
-    fn galois_element(self, parameters: &Parameters) -> usize {
-        let order = 2 * parameters.ring().degree();
-        match self.normalised(parameters) {
-            Self::Rotation(steps) => powers_of_five(order).nth(steps as usize).unwrap_or(1),
-            Self::Conjugation => order - 1,
+            Self::Relinearization(key) => key.write(writer),
+            Self::Galois(key) => key.write(writer),
+            Self::Raise(key) => key.write(writer),
         }
     }
 }
 
-impl fmt::Display for SlotMap {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Rotation(steps) => write!(formatter, "rotation by {steps}"),
-            Self::Conjugation => write!(formatter, "conjugation"),
-        }
-    }
-}
-
-/// Which keys to make, with the highest level of each. [`crate::Traced`] writes one for you.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct KeyPlan {
-    /// For products of two encrypted values.
-    pub multiplication: Option<usize>,
-    /// For rotations and conjugation.
-    pub slot_maps: BTreeMap<SlotMap, usize>,
-}
-
-impl KeyPlan {
-    /// Adds products of encrypted values at up to `level`.
-    pub fn with_multiplication(mut self, level: usize) -> Self {
-        self.multiplication = self.multiplication.max(Some(level));
-        self
-    }
-
-    /// Adds rotations at up to `level`.
-    pub fn with_rotations(self, steps: impl IntoIterator<Item = isize>, level: usize) -> Self {
-        (steps.into_iter()).fold(self, |plan, steps| {
-            plan.with(SlotMap::Rotation(steps), level)
-        })
-    }
-
-    /// Adds a rotation or the conjugation at up to `level`.
-    pub fn with(mut self, map: SlotMap, level: usize) -> Self {
-        let highest = self.slot_maps.entry(map).or_default();
-        *highest = level.max(*highest);
-        self
-    }
-}
-
-/// Public keys for multiplying, rotating and conjugating.
+/// Public keys for multiplying, rotating, conjugating and bootstrapping.
 pub struct EvaluationKeys {
     parameters: Parameters,
     key: KeyId,
-    plan: KeyPlan,
-    relinearization: Option<RelinearizationKey>,
-    galois: BTreeMap<SlotMap, GaloisKey>,
+    keys: BTreeMap<Name, Key>,
 }
 
 impl SecretKey {
     /// Makes the keys of a plan, in parallel.
     pub fn evaluation_keys(&self, plan: &KeyPlan) -> Result<EvaluationKeys> {
-        let parameters = self.parameters();
-        let mut levels = plan.multiplication.iter().chain(plan.slot_maps.values());
-        levels.try_for_each(|&level| parameters.check_level(level))?;
-        let mut normal = KeyPlan {
-            multiplication: plan.multiplication,
-            ..KeyPlan::default()
-        };
-        for (map, &level) in &plan.slot_maps {
-            normal = normal.with(map.normalised(parameters), level);
-        }
-        normal.slot_maps.remove(&SlotMap::Rotation(0));
-
-        let relinearization = |level| {
-            let basis = parameters.modulus(level);
-            RelinearizationKey::generate(self.rlwe(), basis, &mut Sampler::from_os()?)
-        };
-        let galois = |(&map, &level): (&SlotMap, &usize)| -> Result<_> {
-            let (element, basis) = (map.galois_element(parameters), parameters.modulus(level));
-            Ok((
-                map,
-                GaloisKey::generate(self.rlwe(), element, basis, &mut Sampler::from_os()?)?,
-            ))
-        };
+        let names = plan.keys(self.parameters())?.into_par_iter();
+        let keys = names.map(|name| Ok((name, Key::generate(self, name)?)));
         Ok(EvaluationKeys {
-            parameters: parameters.clone(),
+            parameters: self.parameters().clone(),
             key: self.rlwe().id(),
-            relinearization: normal.multiplication.map(relinearization).transpose()?,
-            galois: normal
-                .slot_maps
-                .par_iter()
-                .map(galois)
-                .collect::<Result<_>>()?,
-            plan: normal,
+            keys: keys.collect::<Result<_>>()?,
         })
+    }
+
+    /// Writes the file that [`EvaluationKeys`] loads, with only one key for each thread in memory.
+    pub fn save_evaluation_keys(&self, plan: &KeyPlan, path: impl AsRef<Path>) -> Result<()> {
+        let names = plan.keys(self.parameters())?;
+        let owner = (self.parameters().fingerprint(), self.rlwe().id());
+        envelope::save(path.as_ref(), EvaluationKeys::KIND, owner, |writer| {
+            writer.metadata(&names)?;
+            for names in names.chunks(rayon::current_num_threads()) {
+                let keys = names.par_iter().map(|&name| Key::generate(self, name));
+                let keys = keys.collect::<chimera_torus::Result<Vec<_>>>()?;
+                keys.iter().try_for_each(|key| key.write(writer))?;
+            }
+            Ok(())
+        })?;
+        Ok(())
     }
 }
 
@@ -140,36 +93,91 @@ impl EvaluationKeys {
     }
 
     /// What these keys can do.
-    pub fn plan(&self) -> &KeyPlan {
-        &self.plan
+    pub fn plan(&self) -> KeyPlan {
+        let names = self.keys.keys();
+        let needs = names.map(|&(operation, words)| (operation, Reach::Words(words)));
+        KeyPlan {
+            needs: needs.collect(),
+        }
     }
 
-    pub(crate) fn relinearization(&self, level: usize) -> Result<&RelinearizationKey> {
-        let key = self
-            .relinearization
-            .as_ref()
-            .filter(|_| self.plan.multiplication >= Some(level));
-        key.ok_or_else(|| Error::MissingKey {
-            operation: "multiplication".into(),
-            level,
-        })
+    /// The keys that reach `words`, smallest first.
+    fn reaching(&self, operation: Operation, words: usize) -> impl Iterator<Item = &Key> {
+        let names = (operation, words)..=(operation, usize::MAX);
+        self.keys.range(names).map(|(_, key)| key)
     }
 
-    pub(crate) fn galois(&self, map: SlotMap, level: usize) -> Result<&GaloisKey> {
-        let key = self
-            .galois
-            .get(&map)
-            .filter(|_| self.plan.slot_maps.get(&map) >= Some(&level));
-        key.ok_or_else(|| Error::MissingKey {
-            operation: map.to_string(),
-            level,
-        })
+    fn missing(&self, operation: Operation, words: usize) -> Error {
+        let mut levels = 0..=self.parameters.levels();
+        let operation = operation.to_string();
+        match levels.find(|&level| self.parameters.words(level) >= words) {
+            Some(level) => Error::MissingKey { operation, level },
+            None => Error::MissingBootstrapKey { operation },
+        }
+    }
+
+    pub(crate) fn require(&self, needs: &[Name]) -> Result<()> {
+        let lacks = |&&(operation, words): &&Name| self.reaching(operation, words).next().is_none();
+        // The last of an operation's needs is its largest.
+        match needs.iter().rfind(lacks) {
+            Some(&(operation, words)) => Err(self.missing(operation, words)),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn relinearization(&self, words: usize) -> Result<&RelinearizationKey> {
+        match self.reaching(Operation::Multiplication, words).next() {
+            Some(Key::Relinearization(key)) => Ok(key),
+            _ => Err(self.missing(Operation::Multiplication, words)),
+        }
+    }
+
+    pub(crate) fn raise(&self, words: usize) -> Result<&RaiseKey> {
+        match self.reaching(Operation::Raise, words).next() {
+            Some(Key::Raise(key)) => Ok(key),
+            _ => Err(self.missing(Operation::Raise, words)),
+        }
+    }
+
+    pub(crate) fn galois(&self, map: SlotMap, words: usize) -> Result<&GaloisKey> {
+        Ok(self.galois_alike(&[map], words)?[0])
+    }
+
+    /// The smallest keys for all of `maps` that can share digits.
+    pub(crate) fn galois_alike(&self, maps: &[SlotMap], words: usize) -> Result<Vec<&GaloisKey>> {
+        let reaching = |map: SlotMap| {
+            (self.reaching(Operation::Map(map), words)).filter_map(|key| match key {
+                Key::Galois(key) => Some(key),
+                _ => None,
+            })
+        };
+        let Some(&first) = maps.first() else {
+            return Ok(Vec::new());
+        };
+        let mut lacking = first;
+        for model in reaching(first).map(GaloisKey::shape) {
+            let alike = |&map| {
+                reaching(map)
+                    .find(|key| key.shape().splits_like(model))
+                    .ok_or(map)
+            };
+            match maps.iter().map(alike).collect() {
+                Ok(keys) => return Ok(keys),
+                Err(map) => lacking = map,
+            }
+        }
+        Err(self.missing(Operation::Map(lacking), words))
     }
 }
 
 impl fmt::Debug for EvaluationKeys {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "EvaluationKeys({}, {:?})", self.key, self.plan)
+        write!(
+            formatter,
+            "EvaluationKeys({}, {:?})",
+            self.key,
+            self.keys.keys()
+        )
     }
 }
 
@@ -186,30 +194,27 @@ impl Stored for EvaluationKeys {
     }
 
     fn write_content(&self, writer: &mut Writer) -> chimera_torus::Result<()> {
-        writer.metadata(&self.plan)?;
-        self.relinearization
-            .iter()
-            .try_for_each(|key| key.write(writer))?;
-        self.galois.values().try_for_each(|key| key.write(writer))
+        writer.metadata(&self.keys.keys().collect::<Vec<_>>())?;
+        self.keys.values().try_for_each(|key| key.write(writer))
     }
 
     fn read_content(reader: &mut Reader, parameters: &Parameters) -> chimera_torus::Result<Self> {
-        let (plan, chain): (KeyPlan, _) = (reader.metadata()?, parameters.chain());
-        let relinearization = plan
-            .multiplication
-            .map(|_| RelinearizationKey::read(reader, chain));
-        let relinearization = relinearization.transpose()?;
-        let mut galois = BTreeMap::new();
-        for &map in plan.slot_maps.keys() {
-            galois.insert(map, GaloisKey::read(reader, chain)?);
+        let (names, chain): (Vec<Name>, _) = (reader.metadata()?, parameters.chain());
+        let mut keys = BTreeMap::new();
+        for name in names {
+            let key = match name.0 {
+                Operation::Multiplication => {
+                    Key::Relinearization(RelinearizationKey::read(reader, chain)?)
+                }
+                Operation::Map(_) => Key::Galois(GaloisKey::read(reader, chain)?),
+                Operation::Raise => Key::Raise(RaiseKey::read(reader, chain)?),
+            };
+            keys.insert(name, key);
         }
-        let (parameters, key) = (parameters.clone(), reader.key());
         Ok(Self {
-            parameters,
-            key,
-            plan,
-            relinearization,
-            galois,
+            parameters: parameters.clone(),
+            key: reader.key(),
+            keys,
         })
     }
 }

@@ -17,42 +17,46 @@
 //! ```
 //!
 //! An algorithm is written once against [`Evaluator`], and runs [`Encrypted`], [`Simulated`] or
-//! [`Traced`]. This crate is levelled: it does not bootstrap, and does not tile vectors longer
-//! than a ciphertext.
+//! [`Traced`]. When the levels run out, a [`Bootstrap`] restores them, and can look every slot up
+//! in a table on the way.
 
 #![forbid(unsafe_code)]
 
 mod approximation;
+mod bootstrap;
 mod chebyshev;
 mod encoder;
 mod engine;
 mod error;
 mod evaluation_keys;
 mod evaluator;
+mod key_plan;
 mod keys;
 mod linear;
 mod parameters;
 mod plaintext;
+mod polynomial;
 mod release;
 mod ring_switch;
-mod slots_to_coefficients;
 mod value;
 
 pub use approximation::{Approximation, Comparison};
-pub use chebyshev::{Algebra, Chebyshev, Fit};
+pub use bootstrap::{Bootstrap, BootstrapSpec, Series};
+pub use chebyshev::{Chebyshev, Fit};
 pub use chimera_torus::Security;
 pub use chimera_torus::envelope::Stored;
 pub use encoder::Encoder;
 pub use engine::{Encrypted, Engine, Simulated, Trace, Traced};
 pub use error::{Error, Result};
-pub use evaluation_keys::{EvaluationKeys, KeyPlan, SlotMap};
+pub use evaluation_keys::EvaluationKeys;
 pub use evaluator::Evaluator;
+pub use key_plan::{KeyPlan, Operation, Reach, SlotMap};
 pub use keys::{PublicKey, SecretKey};
-pub use linear::{Diagonals, LinearTransform};
+pub use linear::{CoefficientsToSlots, Diagonals, LinearTransform, SlotsToCoefficients};
 pub use num_complex::Complex64;
 pub use parameters::{Parameters, Spec};
 pub use plaintext::Plaintext;
+pub use polynomial::Algebra;
 pub use release::Bits;
 pub use ring_switch::RingSwitchKey;
-pub use slots_to_coefficients::SlotsToCoefficients;
 pub use value::{Ciphertext, Value};

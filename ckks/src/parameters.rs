@@ -20,6 +20,8 @@ const SCALE_BITS: std::ops::RangeInclusive<f64> = 20.0..=60.0;
 const SCALE_TOLERANCE_BITS: f64 = 1.0;
 /// More than the rounding error in the logarithm of any modulus.
 const ROUNDING_BITS: f64 = 1e-9;
+/// A level of an extended ladder grows by up to this much to reach whole words.
+pub(crate) const WORD_SNAP_BITS: f64 = 3.0;
 /// No ring of a smaller degree is secure.
 const LEAST_SECURE_LOG_DEGREE: u32 = 10;
 
@@ -31,6 +33,8 @@ pub struct Spec {
     pub scale_bits: Vec<f64>,
     /// Results at level 0 must be smaller in size than 2^(`headroom_bits` − 1).
     pub headroom_bits: f64,
+    /// Modulus above the top level, for bootstraps to work in. [`Self::for_bootstraps`] sets it.
+    pub reserve_bits: f64,
     /// log₂ N. By default, the smallest secure ring.
     pub log_degree: Option<u32>,
     /// 128 bits by default.
@@ -44,6 +48,7 @@ impl Spec {
             // Far beyond any secure ring, so that an absurd request is refused and not allocated.
             scale_bits: vec![scale_bits; levels.min(1000) + 1],
             headroom_bits: 10.0,
+            reserve_bits: 0.0,
             log_degree: None,
             security: Security::default(),
         }
@@ -72,14 +77,20 @@ impl Spec {
             ));
         }
         let bits = self.headroom_bits + top + scales[1..].iter().sum::<f64>();
-        let chain = chain_for(bits, self.log_degree, self.security)?;
+        if !(0.0..=f64::MAX).contains(&self.reserve_bits) {
+            return Err(Error::Invalid(
+                "the reserve must be zero or more bits".into(),
+            ));
+        }
+        let chain = chain_for(bits + self.reserve_bits, self.log_degree, self.security)?;
+        let basis = chain.modulus(bits)?;
         // Primes only come near the sizes asked of them. The top scale gives up the difference, so
         // that the headroom is never short.
-        let mut shortfall = (bits - chain.top().bits()).max(0.0);
+        let mut shortfall = (bits - basis.bits()).max(0.0);
         while shortfall < SCALE_TOLERANCE_BITS {
             shortfall += ROUNDING_BITS;
             let (top_scale, lower) = ((top - shortfall).exp2(), &scales[..scales.len() - 1]);
-            let parameters = Parameters::descend(chain.clone(), top_scale, lower)?;
+            let parameters = Parameters::descend(chain.clone(), &basis, top_scale, lower)?;
             let missing = self.headroom_bits - parameters.capacity(0).log2();
             let misses = |(level, bits): (usize, &f64)| {
                 (parameters.scale(level).log2() - bits).abs() > SCALE_TOLERANCE_BITS
@@ -109,6 +120,7 @@ fn chain_for(bits: f64, log_degree: Option<u32>, security: Security) -> Result<C
     })
 }
 
+#[derive(Clone)]
 struct Level {
     basis: Basis,
     scale: f64,
@@ -140,9 +152,9 @@ struct Ladder {
 
 impl Parameters {
     /// Finds the moduli that bring the lower levels closest to their `scale_bits`.
-    fn descend(chain: Chain, top_scale: f64, scale_bits: &[f64]) -> Result<Self> {
+    fn descend(chain: Chain, top: &Basis, top_scale: f64, scale_bits: &[f64]) -> Result<Self> {
         let mut level = Level {
-            basis: chain.top(),
+            basis: top.clone(),
             scale: top_scale,
         };
         let mut moduli = vec![level.basis.clone()];
@@ -155,12 +167,6 @@ impl Parameters {
     }
 
     fn assemble(chain: Chain, top_scale: f64, moduli: Vec<Basis>) -> Result<Self> {
-        let values = |basis: &Basis| basis.iter().map(Prime::value).collect();
-        let description = Description {
-            chain: chain.description(),
-            top_scale,
-            moduli: moduli.iter().map(values).collect(),
-        };
         let mut levels: Vec<Level> = Vec::new();
         for basis in moduli {
             levels.push(match levels.last() {
@@ -172,6 +178,10 @@ impl Parameters {
             });
         }
         levels.reverse();
+        Self::of_levels(chain, levels)
+    }
+
+    fn of_levels(chain: Chain, levels: Vec<Level>) -> Result<Self> {
         // Lowering a value multiplies it by an integer of about the ratio of two moduli.
         let steep = |pair: &[Level]| pair[1].basis.ratio(&pair[0].basis) >= 1024.0;
         let usable = |level: &Level| level.scale > 1.0 && level.scale.log2() < level.basis.bits();
@@ -180,6 +190,12 @@ impl Parameters {
                 "the scales change too fast between levels".into(),
             ));
         }
+        let values = |level: &Level| level.basis.iter().map(Prime::value).collect();
+        let description = Description {
+            chain: chain.description(),
+            top_scale: levels[levels.len() - 1].scale,
+            moduli: levels.iter().rev().map(values).collect(),
+        };
         let (fingerprint, encoder) = (Fingerprint::of(&description), OnceLock::new());
         Ok(Self(Arc::new(Ladder {
             chain,
@@ -198,7 +214,27 @@ impl Parameters {
         let chain = chain_for(basis.bits(), log_degree, self.chain().security())?;
         let top_scale = self.scale(level) * chain.top().ratio(basis);
         let scale_bits: Vec<f64> = (0..level).map(|level| self.scale(level).log2()).collect();
-        Self::descend(chain, top_scale, &scale_bits)
+        Self::descend(chain.clone(), &chain.top(), top_scale, &scale_bits)
+    }
+
+    /// Levels 0 to `level`, and above them new ones with scales near `scale_bits`. The chain must
+    /// have the room.
+    pub(crate) fn extended(&self, level: usize, scale_bits: &[f64]) -> Result<Self> {
+        let (chain, mut levels) = (self.chain(), self.0.levels[..=level].to_vec());
+        for (i, target) in scale_bits.iter().enumerate() {
+            let below = &levels[level + i];
+            let bits = below.basis.bits() + 2.0 * target - below.scale.log2();
+            let words = chain.top().prefix_of_bits(bits);
+            // Whole words spare every key switch a step, which is worth a few bits.
+            let basis = if words.bits() < bits + WORD_SNAP_BITS {
+                words
+            } else {
+                chain.modulus(bits)?
+            };
+            let scale = (below.scale * basis.ratio(&below.basis)).sqrt();
+            levels.push(Level { basis, scale });
+        }
+        Self::of_levels(chain.clone(), levels)
     }
 
     /// The ring and its primes.
@@ -224,6 +260,11 @@ impl Parameters {
     /// The modulus of a level up to [`Self::levels`].
     pub fn modulus(&self, level: usize) -> &Basis {
         &self.0.levels[level].basis
+    }
+
+    /// The words at which a level is key-switched.
+    pub(crate) fn words(&self, level: usize) -> usize {
+        self.chain().words_covering(self.modulus(level)).len()
     }
 
     /// The exact scale of a level up to [`Self::levels`].
@@ -300,7 +341,7 @@ impl fmt::Debug for Parameters {
             "N = 2^{}, {} levels, {:.0} bits of modulus ({:.0} in keys), {}-bit security",
             self.ring().log_degree(),
             self.levels(),
-            self.chain().top().bits(),
+            self.modulus(self.levels()).bits(),
             self.chain().primes().bits(),
             self.chain().security().bits(),
         )

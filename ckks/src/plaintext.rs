@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use chimera_torus::ring::{Coefficients, Poly};
+use chimera_torus::ring::{Basis, Coefficients, Poly, Ring};
 use num_complex::Complex64;
 
 use crate::{Error, Parameters, Result, encoder};
@@ -56,7 +56,22 @@ where
     let coefficients = parameters
         .encoder()
         .to_coefficients(values, parameters.scale(level))?;
-    Coefficients::from_reals(parameters.ring(), parameters.modulus(level), &coefficients)
+    to_poly(
+        parameters.ring(),
+        parameters.modulus(level),
+        &coefficients,
+        level,
+    )
+}
+
+/// Rounds coefficients that are meant for `level`.
+pub(crate) fn to_poly(
+    ring: &Ring,
+    basis: &Basis,
+    coefficients: &[f64],
+    level: usize,
+) -> Result<Poly> {
+    Coefficients::from_reals(ring, basis, coefficients)
         .map(Coefficients::into_poly)
         .map_err(|_| Error::Overflow { level })
 }

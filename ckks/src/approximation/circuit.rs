@@ -31,7 +31,7 @@ impl Circuit {
         };
         match self {
             Self::Chain(map, stages) => chain(map, stages),
-            Self::Gated(map, stages) => algebra.dot(&[(x, &chain(map, stages)?)]),
+            Self::Gated(map, stages) => algebra.mul(x, &chain(map, stages)?),
             Self::Inverse(inverse) => inverse.evaluate(algebra, x),
             Self::Root(root) => root.evaluate(algebra, x),
         }
@@ -83,7 +83,7 @@ impl Affine {
     pub fn evaluate<A: Algebra>(&self, algebra: &A, x: &A::Element) -> Result<A::Element> {
         let scaled = match self.is_free() {
             true => algebra.mul_integer(x, self.slope as i32)?,
-            false => algebra.combination(&[(x, self.slope)], algebra.level(x) - 1)?,
+            false => algebra.sum(&[], &[(x, self.slope)], algebra.level(x) - 1)?,
         };
         algebra.add_constant(&scaled, self.offset)
     }

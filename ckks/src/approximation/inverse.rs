@@ -68,9 +68,9 @@ impl Goldschmidt {
         }
         let mut r = self.residual.evaluate(algebra, x)?;
         for square in &self.squares {
-            r = algebra.add_constant(&algebra.dot(&[(&r, &r)])?, -2.0 * square)?;
+            r = algebra.add_constant(&algebra.mul(&r, &r)?, -2.0 * square)?;
             let factor = algebra.add_constant(&r, 1.0 + square * square)?;
-            product = algebra.dot(&[(&product, &factor)])?;
+            product = algebra.mul(&product, &factor)?;
         }
         Ok(product)
     }

@@ -20,7 +20,7 @@ use self::circuit::{Candidate, Circuit};
 use self::request::{NOISE_SHARE, Request};
 use self::sensitivity::Profile;
 use crate::evaluator::require_levels;
-use crate::{Bits, Engine, Error, Evaluator, Parameters, Result, Value};
+use crate::{Bits, Engine, Error, Evaluator, KeyPlan, Parameters, Result, Value};
 
 /// The deviations of noise that are allowed for. A slot's noise has a Laplace tail, and passes k
 /// deviations with probability exp(−√2·k), which is 2^-40 here.
@@ -116,6 +116,9 @@ impl Approximation {
         parameters.check_same(other.parameters())?;
         let level = x.level().min(other.level());
         self.check(parameters, level)?;
+        if let Some(depth) = self.profile.first_product {
+            evaluator.require_keys(&KeyPlan::default().with_multiplication(level - depth))?;
+        }
         let input = match y {
             Some(y) => evaluator.rescale(&evaluator.sub(x, y)?)?,
             None => evaluator.rescale(x)?,

@@ -68,7 +68,7 @@ impl Root {
             let ratio = results.remove(0);
             product = match self.inverse && index == 0 {
                 true => ratio,
-                false => algebra.dot(&[(&product, &ratio)])?,
+                false => algebra.mul(&product, &ratio)?,
             };
             t = results.pop().unwrap_or(t);
         }

@@ -4,7 +4,7 @@
 //! of the result in every step's rounding. Bounds from degrees alone would be many bits too high
 //! for a composition, whose stages are never all steep at once.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use super::circuit::Circuit;
 use crate::{Algebra, Result};
@@ -20,6 +20,8 @@ pub(super) struct Profile {
     /// By depth: the result's variance at the worst probe, if each step there adds a variance of 1.
     pub gains: Vec<f64>,
     pub multiplications: usize,
+    /// The depth at which a key is first needed.
+    pub first_product: Option<usize>,
     /// The largest result.
     pub size: f64,
 }
@@ -71,9 +73,12 @@ impl Profile {
             let sizes = values.iter().map(|value| value.abs());
             sizes.max_by(f64::total_cmp).unwrap_or(0.0)
         };
+        let multiplies = |node: &&Node| matches!(node.terms[..], [Term::Product(..), ..]);
+        let products = nodes.iter().filter(multiplies);
         Ok(Self {
             gains: variances.iter().map(largest).collect(),
-            multiplications: tape.multiplications.get(),
+            multiplications: products.clone().count(),
+            first_product: products.map(|node| TOP - node.level - 1).min(),
             size: largest(&nodes[output].values),
         })
     }
@@ -118,7 +123,6 @@ struct Node {
 #[derive(Default)]
 struct Tape {
     nodes: RefCell<Vec<Node>>,
-    multiplications: Cell<usize>,
 }
 
 impl Tape {
@@ -154,14 +158,8 @@ impl Algebra for Tape {
     fn lower(&self, x: &usize, level: usize) -> Result<usize> {
         match level == self.level(x) {
             true => Ok(*x),
-            false => self.combination(&[(x, 1.0)], level),
+            false => self.sum(&[], &[(x, 1.0)], level),
         }
-    }
-
-    fn add(&self, x: &usize, y: &usize) -> Result<usize> {
-        let level = self.level(x).min(self.level(y));
-        let terms = [self.lower(x, level)?, self.lower(y, level)?].map(|x| Term::Multiple(x, 1.0));
-        self.record(terms.into(), 0.0, level, false)
     }
 
     fn add_constant(&self, x: &usize, constant: f64) -> Result<usize> {
@@ -182,17 +180,14 @@ impl Algebra for Tape {
         )
     }
 
-    fn combination(&self, terms: &[(&usize, f64)], level: usize) -> Result<usize> {
-        let terms = terms.iter().map(|&(x, factor)| Term::Multiple(*x, factor));
-        self.record(terms.collect(), 0.0, level, true)
-    }
-
-    fn dot(&self, pairs: &[(&usize, &usize)]) -> Result<usize> {
-        let operands = pairs.iter().flat_map(|&(x, y)| [x, y]);
-        let level = operands.map(|x| self.level(x)).fold(TOP, usize::min);
-        let terms = (pairs.iter())
-            .map(|(x, y)| Ok(Term::Product(self.lower(x, level)?, self.lower(y, level)?)));
-        self.multiplications.update(|count| count + 1);
-        self.record(terms.collect::<Result<_>>()?, 0.0, level - 1, true)
+    fn sum(
+        &self,
+        pairs: &[(&usize, &usize)],
+        terms: &[(&usize, f64)],
+        level: usize,
+    ) -> Result<usize> {
+        let products = pairs.iter().map(|&(x, y)| Term::Product(*x, *y));
+        let multiples = terms.iter().map(|&(x, factor)| Term::Multiple(*x, factor));
+        self.record(products.chain(multiples).collect(), 0.0, level, true)
     }
 }

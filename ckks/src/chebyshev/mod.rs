@@ -10,7 +10,6 @@ mod remez;
 use std::f64::consts::PI;
 use std::ops::RangeInclusive;
 
-pub use evaluation::Algebra;
 pub(crate) use exchange::Minimax;
 
 use crate::{Error, Result};

@@ -1,17 +1,23 @@
 //! The engine that computes on ciphertexts. It holds public keys alone.
 
-use chimera_torus::rlwe::{Ciphertext, GaloisKey};
+use std::sync::Arc;
+
+use chimera_torus::ring::Basis;
+use chimera_torus::rlwe::{Ciphertext, GaloisKey, GiantStep, Steps};
 use rayon::prelude::*;
 
-use super::Engine;
+use super::{Engine, Multiple};
+use crate::linear::Encoding;
 use crate::{
-    Error, EvaluationKeys, Evaluator, Parameters, Plaintext, Result, RingSwitchKey, SlotMap,
+    Error, EvaluationKeys, Evaluator, KeyPlan, LinearTransform, Parameters, Plaintext, Result,
+    RingSwitchKey, SlotMap,
 };
 
 /// Real homomorphic evaluation.
 #[derive(Debug)]
 pub struct Encrypted {
-    keys: EvaluationKeys,
+    parameters: Parameters,
+    keys: Arc<EvaluationKeys>,
     imports: Vec<RingSwitchKey>,
 }
 
@@ -19,7 +25,8 @@ impl Evaluator<Encrypted> {
     /// An evaluator for the ciphertexts that these keys belong with.
     pub fn encrypted(keys: EvaluationKeys) -> Self {
         Self::new(Encrypted {
-            keys,
+            parameters: keys.parameters().clone(),
+            keys: Arc::new(keys),
             imports: Vec::new(),
         })
     }
@@ -33,11 +40,74 @@ impl Evaluator<Encrypted> {
     }
 }
 
+impl Encrypted {
+    /// Runs a key lookup for `level`, which a missing key's error then names.
+    fn key_at<'a, Key>(
+        &'a self,
+        level: usize,
+        find: impl FnOnce(&'a EvaluationKeys, usize) -> Result<Key>,
+    ) -> Result<Key> {
+        find(&self.keys, self.parameters.words(level)).map_err(|error| match error {
+            Error::MissingKey { operation, .. } => Error::MissingKey { operation, level },
+            other => other,
+        })
+    }
+
+    /// The part of each modulus that is kept, and each integer factor, for a sum at level `to`.
+    fn lowered<'a>(
+        &self,
+        terms: &[Multiple<'a, Ciphertext>],
+        to: usize,
+    ) -> Vec<(&'a Ciphertext, Basis, f64)> {
+        let lowered = terms.iter().map(|&(x, level, factor)| {
+            let (kept, one) = self.parameters.lowering(level, to);
+            (x, kept, factor * one)
+        });
+        lowered.collect()
+    }
+
+    /// A key for each of the matrix's rotations, and its diagonals at their modulus.
+    fn prepared(
+        &self,
+        matrix: &LinearTransform,
+        level: usize,
+    ) -> Result<(Vec<&GaloisKey>, Arc<Encoding>)> {
+        let rotations = matrix.schedule.rotations();
+        let maps: Vec<_> = rotations
+            .map(|steps| SlotMap::Rotation(steps as isize))
+            .collect();
+        let keys = self.key_at(level, |keys, words| keys.galois_alike(&maps, words))?;
+        let (chain, basis) = (self.parameters.chain(), self.parameters.modulus(level));
+        let encoding =
+            matrix.encoding(level, &Steps::modulus(chain, basis, keys.first().copied()))?;
+        Ok((keys, encoding))
+    }
+}
+
+fn borrowed<'a>(terms: &'a [(&Ciphertext, Basis, f64)]) -> Vec<(&'a Ciphertext, &'a Basis, f64)> {
+    terms
+        .iter()
+        .map(|(x, kept, factor)| (*x, kept, *factor))
+        .collect()
+}
+
 impl Engine for Encrypted {
     type Data = Ciphertext;
 
     fn parameters(&self) -> &Parameters {
-        self.keys.parameters()
+        &self.parameters
+    }
+
+    fn on(&self, parameters: &Parameters) -> Self {
+        Self {
+            parameters: parameters.clone(),
+            keys: Arc::clone(&self.keys),
+            imports: Vec::new(),
+        }
+    }
+
+    fn require(&self, plan: &KeyPlan) -> Result<()> {
+        self.keys.require(&plan.in_words(&self.parameters)?)
     }
 
     fn accept(&self, x: &Ciphertext) -> Result<()> {
@@ -87,33 +157,96 @@ impl Engine for Encrypted {
         Ok(Ciphertext::products(terms)?)
     }
 
-    fn rescale(&self, x: &Ciphertext, level: usize, relinearize: bool) -> Result<Ciphertext> {
-        let below = self.parameters().modulus(level - 1);
-        Ok(if relinearize {
-            self.keys.relinearization(level)?.relinearize(x, below)?
-        } else {
-            x.switch_modulus(below)?
-        })
+    fn rescale(&self, x: &Ciphertext, level: usize) -> Result<Ciphertext> {
+        Ok(x.switch_modulus(self.parameters.modulus(level - 1))?)
     }
 
-    fn combine(&self, terms: &[(&Ciphertext, usize, f64)], to: usize) -> Result<Ciphertext> {
-        let parameters = self.parameters();
-        let lowerings: Vec<_> =
-            (terms.iter().map(|term| parameters.lowering(term.1, to))).collect();
-        let scaled = (terms.iter().zip(&lowerings))
-            .map(|(&(x, _, factor), (basis, one))| (x, basis, factor * one));
+    fn relinearize(
+        &self,
+        sums: &[(&Ciphertext, Vec<Multiple<Ciphertext>>)],
+        level: usize,
+    ) -> Result<Vec<Ciphertext>> {
+        let key = self.key_at(level, EvaluationKeys::relinearization)?;
+        let lowered: Vec<_> = sums
+            .iter()
+            .map(|sum| self.lowered(&sum.1, level - 1))
+            .collect();
+        let multiples: Vec<_> = lowered.iter().map(|terms| borrowed(terms)).collect();
+        let sums: Vec<_> = sums
+            .iter()
+            .zip(&multiples)
+            .map(|(sum, terms)| (sum.0, &terms[..]))
+            .collect();
+        Ok(key.relinearize_batch(&sums, self.parameters.modulus(level - 1))?)
+    }
+
+    fn combine(&self, terms: &[Multiple<Ciphertext>], to: usize) -> Result<Ciphertext> {
+        let lowered = self.lowered(terms, to);
         Ok(Ciphertext::combine(
-            &scaled.collect::<Vec<_>>(),
-            parameters.modulus(to),
+            &borrowed(&lowered),
+            self.parameters.modulus(to),
         )?)
     }
 
     fn map_slots(&self, x: &Ciphertext, maps: &[SlotMap], level: usize) -> Result<Vec<Ciphertext>> {
-        let keys = maps.iter().map(|&map| self.keys.galois(map, level));
+        let keys =
+            (maps.iter()).map(|&map| self.key_at(level, |keys, words| keys.galois(map, words)));
         Ok(GaloisKey::apply_each(
             &keys.collect::<Result<Vec<_>>>()?,
             x,
         )?)
+    }
+
+    fn map_batch(
+        &self,
+        inputs: &[&Ciphertext],
+        map: SlotMap,
+        level: usize,
+    ) -> Result<Vec<Ciphertext>> {
+        let key = self.key_at(level, |keys, words| keys.galois(map, words))?;
+        Ok(key.apply_batch(inputs)?)
+    }
+
+    fn prepare(&self, matrix: &LinearTransform, level: usize) -> Result<()> {
+        self.prepared(matrix, level).map(drop)
+    }
+
+    fn transform(
+        &self,
+        inputs: &[&Ciphertext],
+        matrix: &LinearTransform,
+        level: usize,
+    ) -> Result<Vec<Ciphertext>> {
+        let (keys, encoding) = self.prepared(matrix, level)?;
+        // Both are in the schedule's order.
+        let (mut keys, mut polys) = (keys.into_iter(), encoding.polys.iter());
+        let mut key = |steps: usize| (steps != 0).then(|| keys.next())?;
+        let babies = matrix
+            .schedule
+            .babies
+            .iter()
+            .map(|&steps| key(steps))
+            .collect();
+        let runs = matrix.schedule.runs.iter().map(|run| {
+            let steps = run.iter().map(|giant| GiantStep {
+                terms: giant
+                    .terms
+                    .iter()
+                    .map(|term| term.0)
+                    .zip(&mut polys)
+                    .collect(),
+                key: key(giant.rotation),
+            });
+            steps.collect()
+        });
+        let (runs, below) = (runs.collect(), self.parameters.modulus(level - 1));
+        Ok(Steps { babies, runs }.apply(self.parameters.chain(), inputs, below)?)
+    }
+
+    fn raise(&self, inputs: &[&Ciphertext], base: &Basis) -> Result<Vec<Ciphertext>> {
+        let top = self.parameters.levels();
+        let key = self.key_at(top, EvaluationKeys::raise)?;
+        Ok(key.raise(inputs, base, self.parameters.modulus(top))?)
     }
 
     fn import(&self, x: &Ciphertext, from: &Parameters, level: usize) -> Result<Ciphertext> {

@@ -1,16 +1,19 @@
 //! The engine that computes in the clear, and adds the noise that the model predicts.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use chimera_torus::ring::Basis;
+use chimera_torus::rlwe::RaiseKey;
 use chimera_torus::{Sampler, noise};
 use num_complex::Complex64;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
 
-use super::Engine;
+use super::{Engine, Multiple};
 use crate::{
-    Bits, Error, Evaluator, Parameters, Plaintext, Result, SlotMap, Value, encoder, release,
+    Bits, Error, Evaluator, LinearTransform, Parameters, Plaintext, Result, SlotMap, Value,
+    encoder, release,
 };
 
 type Slots = Vec<Complex64>;
@@ -23,8 +26,8 @@ const ENCODING_VARIANCE: f64 = 1.0 / 12.0;
 pub struct Simulated {
     parameters: Parameters,
     /// Noise is mostly a product with the secret, so each slot's has a fixed size of its own.
-    gains: Vec<f64>,
-    seeds: Mutex<SmallRng>,
+    gains: Arc<[f64]>,
+    seeds: Arc<Mutex<SmallRng>>,
 }
 
 impl Evaluator<Simulated> {
@@ -37,7 +40,7 @@ impl Evaluator<Simulated> {
         Self::new(Simulated {
             parameters: parameters.clone(),
             gains,
-            seeds: Mutex::new(seeds),
+            seeds: Arc::new(Mutex::new(seeds)),
         })
     }
 
@@ -125,6 +128,75 @@ impl Simulated {
         Ok(self.noisy(slots, variance, to))
     }
 
+    /// Σ x·factor, with each factor rounded as it is for a sum at level `to`.
+    fn multiples(&self, terms: &[Multiple<Slots>], to: usize) -> Slots {
+        let rounded = terms.iter().map(|&(x, level, factor)| {
+            let one = self.parameters.lowering(level, to).1;
+            (x, (factor * one).round() / one)
+        });
+        self.sum(&rounded.collect::<Vec<_>>(), |(x, factor), j| x[j] * factor)
+    }
+
+    fn transformed(&self, x: &Slots, matrix: &LinearTransform, level: usize) -> Result<Slots> {
+        let (chain, basis) = (self.parameters.chain(), self.parameters.modulus(level));
+        let variance = noise::baby_step(chain, chain.key_shape(basis)?, basis);
+        let baby = |&steps: &usize| match steps {
+            0 => x.clone(),
+            _ => self.noisy([&x[steps..], &x[..steps]].concat(), variance, level),
+        };
+        let babies: Vec<Slots> = matrix.schedule.babies.iter().map(baby).collect();
+        // A subring has fewer coefficients to round.
+        let share = matrix.period() as f64 / self.parameters.slots() as f64;
+        let deviation = self.parameters.slot_noise(ENCODING_VARIANCE * share, level);
+        let runs = matrix.schedule.runs.iter().map(|run| {
+            run.iter()
+                .fold(vec![Complex64::ZERO; x.len()], |so_far, giant| {
+                    let terms = &giant.terms;
+                    let mut sum = self.sum(terms, |(baby, diagonal), j| {
+                        babies[*baby][j] * diagonal.at(j)
+                    });
+                    sum.iter_mut()
+                        .zip(so_far)
+                        .for_each(|(sum, earlier)| *sum += earlier);
+                    let energies =
+                        self.sum(terms, |(baby, _), j| babies[*baby][j].norm_sqr().into());
+                    let mut sum =
+                        self.perturbed(sum, energies.iter().map(|e| e.re.sqrt() * deviation));
+                    sum.rotate_left(giant.rotation);
+                    sum
+                })
+        });
+        Ok(self.rounded(
+            self.sum(&runs.collect::<Vec<_>>(), |run, j| run[j]),
+            level - 1,
+        ))
+    }
+
+    fn raised(&self, x: &Slots, base: &Basis) -> Result<Slots> {
+        let (parameters, mut stream) = (&self.parameters, self.stream());
+        let (encoder, top) = (parameters.encoder(), parameters.levels());
+        let (word, size) = (
+            parameters.chain().top().prefix(1),
+            base.ratio(&Basis::from_iter([])),
+        );
+        // The mask is rounded to a word under the long-term secret, and to the base under the sparse.
+        let variance = noise::rounding(parameters.ring().degree()) * base.ratio(&word).powi(2)
+            + RaiseKey::BOUND / 6.0;
+        let mut points = encoder.to_coefficients(x, parameters.capacity(0).recip())?;
+        for point in &mut points {
+            *point += stream.sample::<f64, _>(StandardNormal) * variance.sqrt() / size;
+            let masks: f64 = (0..RaiseKey::WEIGHT)
+                .map(|_| stream.random::<f64>() - 0.5)
+                .sum();
+            *point += (masks - *point).round();
+        }
+        self.key_switched(
+            encoder.to_slots(&points, parameters.scale(top) / size)?,
+            top,
+            top,
+        )
+    }
+
     fn sum<T>(&self, terms: &[T], slot: impl Fn(&T, usize) -> Complex64) -> Slots {
         let mut sum = vec![Complex64::ZERO; self.parameters.slots()];
         for term in terms {
@@ -141,6 +213,14 @@ impl Engine for Simulated {
 
     fn parameters(&self) -> &Parameters {
         &self.parameters
+    }
+
+    fn on(&self, parameters: &Parameters) -> Self {
+        Self {
+            parameters: parameters.clone(),
+            gains: Arc::clone(&self.gains),
+            seeds: Arc::clone(&self.seeds),
+        }
     }
 
     fn add(&self, x: &Slots, y: &Slots) -> Result<Slots> {
@@ -183,21 +263,47 @@ impl Engine for Simulated {
         Ok(self.sum(terms, |(x, y), j| x[j] * y[j]))
     }
 
-    fn rescale(&self, x: &Slots, level: usize, relinearize: bool) -> Result<Slots> {
-        if relinearize {
-            self.key_switched(x.clone(), level, level - 1)
-        } else {
-            Ok(self.rounded(x.clone(), level - 1))
-        }
+    fn rescale(&self, x: &Slots, level: usize) -> Result<Slots> {
+        Ok(self.rounded(x.clone(), level - 1))
     }
 
-    fn combine(&self, terms: &[(&Slots, usize, f64)], to: usize) -> Result<Slots> {
-        let rounded = terms.iter().map(|&(x, level, factor)| {
-            let one = self.parameters.lowering(level, to).1;
-            (x, (factor * one).round() / one)
-        });
-        let sum = self.sum(&rounded.collect::<Vec<_>>(), |(x, factor), j| x[j] * factor);
-        Ok(self.rounded(sum, to))
+    fn relinearize(
+        &self,
+        sums: &[(&Slots, Vec<Multiple<Slots>>)],
+        level: usize,
+    ) -> Result<Vec<Slots>> {
+        let finish = |(product, terms): &(&Slots, Vec<Multiple<Slots>>)| {
+            let sum = self.add(product, &self.multiples(terms, level - 1))?;
+            self.key_switched(sum, level, level - 1)
+        };
+        sums.iter().map(finish).collect()
+    }
+
+    fn combine(&self, terms: &[Multiple<Slots>], to: usize) -> Result<Slots> {
+        Ok(self.rounded(self.multiples(terms, to), to))
+    }
+
+    fn map_batch(&self, inputs: &[&Slots], map: SlotMap, level: usize) -> Result<Vec<Slots>> {
+        (inputs
+            .iter()
+            .map(|x| Ok(self.map_slots(x, &[map], level)?.remove(0))))
+        .collect()
+    }
+
+    fn transform(
+        &self,
+        inputs: &[&Slots],
+        matrix: &LinearTransform,
+        level: usize,
+    ) -> Result<Vec<Slots>> {
+        inputs
+            .iter()
+            .map(|x| self.transformed(x, matrix, level))
+            .collect()
+    }
+
+    fn raise(&self, inputs: &[&Slots], base: &Basis) -> Result<Vec<Slots>> {
+        inputs.iter().map(|x| self.raised(x, base)).collect()
     }
 
     fn map_slots(&self, x: &Slots, maps: &[SlotMap], level: usize) -> Result<Vec<Slots>> {

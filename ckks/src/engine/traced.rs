@@ -1,9 +1,14 @@
 //! The engine that computes nothing, and records the levels, keys and work of an algorithm.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use super::Engine;
-use crate::{Evaluator, KeyPlan, Parameters, Plaintext, Result, SlotMap, Value};
+use chimera_torus::ring::Basis;
+
+use super::{Engine, Multiple};
+use crate::{
+    Evaluator, KeyPlan, LinearTransform, Operation, Parameters, Plaintext, Reach, Result, SlotMap,
+    Value,
+};
 
 /// What an algorithm needs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,6 +29,8 @@ pub struct Trace {
     pub slot_maps: usize,
     /// Values taken from another ring.
     pub imports: usize,
+    /// Raises of the modulus, one for each ciphertext that a bootstrap refreshes.
+    pub raises: usize,
     /// The primes of every key-switched value, summed: running time is about proportional.
     pub key_switched_primes: usize,
 }
@@ -32,7 +39,7 @@ pub struct Trace {
 #[derive(Debug)]
 pub struct Traced {
     parameters: Parameters,
-    trace: Mutex<Trace>,
+    trace: Arc<Mutex<Trace>>,
 }
 
 impl Evaluator<Traced> {
@@ -44,7 +51,7 @@ impl Evaluator<Traced> {
         });
         Self::new(Traced {
             parameters: parameters.clone(),
-            trace,
+            trace: Arc::new(trace),
         })
     }
 
@@ -76,6 +83,20 @@ impl Traced {
     fn primes(&self, level: usize) -> usize {
         self.parameters.modulus(level).len()
     }
+
+    /// Records a key switch of each of `count` values at `level`.
+    fn switch(&self, operation: Operation, level: usize, count: usize) -> Result<Vec<()>> {
+        self.record(level, |trace| {
+            *match operation {
+                Operation::Multiplication => &mut trace.relinearizations,
+                Operation::Map(_) => &mut trace.slot_maps,
+                Operation::Raise => &mut trace.raises,
+            } += count;
+            trace.key_switched_primes += count * self.primes(level);
+            (trace.keys.needs).insert((operation, Reach::Words(self.parameters.words(level))));
+        })?;
+        Ok(vec![(); count])
+    }
 }
 
 impl Engine for Traced {
@@ -83,6 +104,13 @@ impl Engine for Traced {
 
     fn parameters(&self) -> &Parameters {
         &self.parameters
+    }
+
+    fn on(&self, parameters: &Parameters) -> Self {
+        Self {
+            parameters: parameters.clone(),
+            trace: Arc::clone(&self.trace),
+        }
     }
 
     fn add(&self, (): &(), (): &()) -> Result<()> {
@@ -111,30 +139,41 @@ impl Engine for Traced {
         self.record(level - 1, |trace| trace.products += terms.len())
     }
 
-    fn rescale(&self, (): &(), level: usize, relinearize: bool) -> Result<()> {
-        self.record(level - 1, |trace| {
-            trace.rescales += 1;
-            if relinearize {
-                trace.relinearizations += 1;
-                trace.key_switched_primes += self.primes(level);
-                trace.keys = std::mem::take(&mut trace.keys).with_multiplication(level);
-            }
-        })
+    fn rescale(&self, (): &(), level: usize) -> Result<()> {
+        self.record(level - 1, |trace| trace.rescales += 1)
     }
 
-    fn combine(&self, _: &[(&(), usize, f64)], to: usize) -> Result<()> {
+    fn relinearize(&self, sums: &[(&(), Vec<Multiple<()>>)], level: usize) -> Result<Vec<()>> {
+        self.record(level - 1, |trace| trace.rescales += sums.len())?;
+        self.switch(Operation::Multiplication, level, sums.len())
+    }
+
+    fn combine(&self, _: &[Multiple<()>], to: usize) -> Result<()> {
         self.record(to, |trace| trace.rescales += 1)
     }
 
     fn map_slots(&self, (): &(), maps: &[SlotMap], level: usize) -> Result<Vec<()>> {
-        let record = |&map| {
-            self.record(level, |trace| {
-                trace.slot_maps += 1;
-                trace.key_switched_primes += self.primes(level);
-                trace.keys = std::mem::take(&mut trace.keys).with(map, level);
-            })
-        };
+        let record = |&map| self.switch(Operation::Map(map), level, 1).map(drop);
         maps.iter().map(record).collect()
+    }
+
+    fn map_batch(&self, inputs: &[&()], map: SlotMap, level: usize) -> Result<Vec<()>> {
+        self.switch(Operation::Map(map), level, inputs.len())
+    }
+
+    fn transform(&self, inputs: &[&()], matrix: &LinearTransform, level: usize) -> Result<Vec<()>> {
+        for steps in matrix.schedule.rotations() {
+            self.map_batch(inputs, SlotMap::Rotation(steps as isize), level)?;
+        }
+        self.record(level - 1, |trace| {
+            trace.plain_products += inputs.len() * matrix.schedule.diagonals().count();
+            trace.rescales += inputs.len();
+        })?;
+        Ok(vec![(); inputs.len()])
+    }
+
+    fn raise(&self, inputs: &[&()], _: &Basis) -> Result<Vec<()>> {
+        self.switch(Operation::Raise, self.parameters.levels(), inputs.len())
     }
 
     fn import(&self, (): &(), _: &Parameters, level: usize) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Sums and products.
 
+use std::borrow::Cow;
+
 use super::{Evaluator, require_levels};
 use crate::value::Pending;
 use crate::{Engine, Error, Plaintext, Result, Value};
@@ -68,19 +70,26 @@ impl<E: Engine> Evaluator<E> {
 
     /// Σ x·factor at `level`, which must be below that of every term. Rounds once.
     pub fn combination(&self, terms: &[(&Value<E>, f64)], level: usize) -> Result<Value<E>> {
-        require_levels(
-            level.saturating_add(1),
-            lowest_level(terms.iter().map(|term| term.0))?,
-        )?;
-        let settled = terms
-            .iter()
-            .map(|&(x, factor)| Ok((self.settled(x)?, checked(factor)?)));
-        let settled = settled.collect::<Result<Vec<_>>>()?;
+        lowest_level(terms.iter().map(|term| term.0))?;
+        let settled = self.multiples(terms, level)?;
         let terms: Vec<_> = settled
             .iter()
             .map(|(x, factor)| (&x.data, x.rung, *factor))
             .collect();
         Ok(self.value(self.engine.combine(&terms, level)?, level))
+    }
+
+    /// Terms that are checked and settled, for a sum at `level`.
+    pub(super) fn multiples<'a>(
+        &self,
+        terms: &[(&'a Value<E>, f64)],
+        level: usize,
+    ) -> Result<Vec<(Cow<'a, Value<E>>, f64)>> {
+        if let Some(lowest) = terms.iter().map(|term| term.0.level()).min() {
+            require_levels(level.saturating_add(1), lowest)?;
+        }
+        let settled = |&(x, factor): &(&'a Value<E>, f64)| Ok((self.settled(x)?, checked(factor)?));
+        terms.iter().map(settled).collect()
     }
 
     /// x·y.

@@ -2,13 +2,14 @@
 //! matched; its neighbours hold the operations.
 
 mod arithmetic;
+mod batch;
 mod rotations;
 
 use std::borrow::Cow;
 
 use crate::ring_switch::shared_level;
 use crate::value::Pending;
-use crate::{Engine, Error, Parameters, Result, Value};
+use crate::{Engine, Error, KeyPlan, Parameters, Result, Value};
 
 /// Computes on vectors, slot by slot unless a method says otherwise. Share it between threads.
 ///
@@ -27,6 +28,16 @@ impl<E: Engine> Evaluator<E> {
     /// The parameters in use.
     pub fn parameters(&self) -> &Parameters {
         self.engine.parameters()
+    }
+
+    /// Refuses if any key of a plan is missing, so that a long job can fail before it starts.
+    pub fn require_keys(&self, plan: &KeyPlan) -> Result<()> {
+        self.engine.require(plan)
+    }
+
+    /// The same engine and keys on another ladder of the same chain.
+    pub(crate) fn on(&self, parameters: &Parameters) -> Self {
+        Self::new(self.engine.on(parameters))
     }
 
     /// Finishes a lazy value: relinearises it if need be, and rescales it.
@@ -50,7 +61,7 @@ impl<E: Engine> Evaluator<E> {
         Ok(self.value(data, level))
     }
 
-    fn value(&self, data: E::Data, level: usize) -> Value<E> {
+    pub(crate) fn value(&self, data: E::Data, level: usize) -> Value<E> {
         Value::settled(self.parameters(), data, level)
     }
 
@@ -61,7 +72,7 @@ impl<E: Engine> Evaluator<E> {
         }
     }
 
-    fn accept<'a>(&self, x: &'a Value<E>) -> Result<&'a E::Data> {
+    pub(crate) fn accept<'a>(&self, x: &'a Value<E>) -> Result<&'a E::Data> {
         self.parameters().check_same(x.parameters())?;
         self.engine.accept(&x.data).map(|()| &x.data)
     }
@@ -71,9 +82,11 @@ impl<E: Engine> Evaluator<E> {
         if !x.is_lazy() {
             return Ok(Cow::Borrowed(x));
         }
-        let data = self
-            .engine
-            .rescale(data, x.rung, x.pending == Pending::Relinearization)?;
+        let data = if x.pending == Pending::Relinearization {
+            (self.engine.relinearize(&[(data, Vec::new())], x.rung)?).remove(0)
+        } else {
+            self.engine.rescale(data, x.rung)?
+        };
         Ok(Cow::Owned(self.value(data, x.level())))
     }
 

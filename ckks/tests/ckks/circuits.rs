@@ -1,7 +1,9 @@
 //! Random circuits that mix levels and lazy values, on all three engines.
 
+use std::collections::BTreeMap;
+
 use chimera_ckks::{
-    Complex64, Engine, Error, Evaluator, KeyPlan, Parameters, Plaintext, Result, Spec, Value,
+    Complex64, Engine, Error, Evaluator, KeyPlan, Parameters, Plaintext, Reach, Result, Spec, Value,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -129,24 +131,18 @@ fn run<E: Engine>(
     Ok(values)
 }
 
-/// Every plan that lacks one key of `plan`, or has it for one level less.
+/// Every plan that lacks the keys of one operation, or has them for one word less.
 fn lesser_plans(plan: &KeyPlan) -> Vec<KeyPlan> {
+    let largest: BTreeMap<_, _> = plan.needs.iter().copied().collect();
     let mut plans = Vec::new();
-    if let Some(level) = plan.multiplication {
-        plans.extend([None, Some(level - 1)].map(|multiplication| KeyPlan {
-            multiplication,
-            ..plan.clone()
-        }));
-    }
-    for (&map, &level) in &plan.slot_maps {
+    for (operation, reach) in largest {
         let mut without = plan.clone();
-        without.slot_maps.remove(&map);
-        plans.extend(
-            level
-                .checked_sub(1)
-                .map(|level| without.clone().with(map, level)),
-        );
-        plans.push(without);
+        without.needs.retain(|need| need.0 != operation);
+        plans.push(without.clone());
+        if let Reach::Words(words @ 2..) = reach {
+            without.needs.insert((operation, Reach::Words(words - 1)));
+            plans.push(without);
+        }
     }
     plans
 }

@@ -57,7 +57,7 @@ impl Scaling {
         let rounded = |level| in_slots(noise::rounding(parameters.ring().degree()), level);
         let switched = |level| -> Result<f64> {
             let (chain, basis) = (parameters.chain(), parameters.modulus(level));
-            let variance = noise::key_switch(chain, chain.key_shape(basis)?, basis, basis);
+            let variance = noise::baby_step(chain, chain.key_shape(basis)?, basis);
             Ok(in_slots(variance, level))
         };
         let layers_before = |stage: usize| stage * parameters.slots().ilog2() as usize / depth;
@@ -77,10 +77,8 @@ impl Scaling {
             let layers = (layers_before(stage + 1) - layers_before(stage)) as f64;
             // The last stage's offsets wrap around, and so coincide in pairs.
             let diagonals = layers.exp2() * if level == 1 { 1.0 } else { 2.0 };
-            let giant_steps = (layers / 2.0).ceil().exp2();
             rounding += switched(level)? * weight(stage);
-            rounding +=
-                giant_steps * (rounded(level - 1) + switched(level - 1)?) * weight(stage + 1);
+            rounding += rounded(level - 1) * weight(stage + 1);
             let mean_square = self.reach.powi(2) / weight(stage);
             // A diagonal of period p has only 2p coefficients to round.
             let period = (layers_before(stage + 1) as f64).exp2();

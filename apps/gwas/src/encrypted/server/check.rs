@@ -43,7 +43,7 @@ pub fn check<E: Engine>(
     // The trace of a symmetric matrix's square is the sum of its squared entries.
     let mut power = hessian.clone();
     while matrices.level(&power) > level + 1 {
-        power = matrices.dot(&[(&power, &power)])?;
+        power = matrices.mul(&power, &power)?;
     }
     let trace = evaluator.dot(&pairs(&power, &power))?;
 

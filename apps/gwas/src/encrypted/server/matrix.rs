@@ -3,6 +3,8 @@
 //! A square matrix and a tile of people multiply by the same rule. Rotations are by one slot
 //! wherever that costs no more, since each distinct rotation needs a large key.
 
+use std::slice;
+
 use chimera_ckks::{Algebra, Engine, Evaluator, Result, Value};
 
 use super::{each, pairs};
@@ -114,10 +116,6 @@ impl<E: Engine> Algebra for Matrices<'_, E> {
         self.map(|d| self.evaluator.lower(&x[d], level))
     }
 
-    fn add(&self, x: &Matrix<E>, y: &Matrix<E>) -> Result<Matrix<E>> {
-        self.map(|d| self.evaluator.add(&x[d], &y[d]))
-    }
-
     fn add_constant(&self, x: &Matrix<E>, constant: f64) -> Result<Matrix<E>> {
         self.map(|d| match d {
             0 => self.evaluator.add_constant(&x[0], constant),
@@ -129,26 +127,27 @@ impl<E: Engine> Algebra for Matrices<'_, E> {
         self.map(|d| self.evaluator.mul_integer(&x[d], factor))
     }
 
-    fn combination(&self, terms: &[(&Matrix<E>, f64)], level: usize) -> Result<Matrix<E>> {
-        self.map(|d| {
-            let terms: Vec<_> = terms.iter().map(|&(x, factor)| (&x[d], factor)).collect();
-            self.evaluator.combination(&terms, level)
-        })
-    }
-
-    fn dot(&self, pairs: &[(&Matrix<E>, &Matrix<E>)]) -> Result<Matrix<E>> {
-        let levels = pairs.iter().map(|(x, y)| self.level(x).min(self.level(y)));
-        let level = levels.min().unwrap_or_default();
+    fn sum(
+        &self,
+        pairs: &[(&Matrix<E>, &Matrix<E>)],
+        terms: &[(&Matrix<E>, f64)],
+        level: usize,
+    ) -> Result<Matrix<E>> {
         let products = each(pairs.len(), |i| {
-            let (x, y) = (
-                self.lower(pairs[i].0, level)?,
-                self.lower(pairs[i].1, level)?,
-            );
-            Ok(self.times_matrix(&[x], &y)?.remove(0))
+            let (x, y) = pairs[i];
+            Ok(self.times_matrix(slice::from_ref(x), y)?.remove(0))
         })?;
         self.map(|d| {
-            let terms = products.iter().map(|product| product[d].clone());
-            self.evaluator.rescale(&self.evaluator.add_all(terms)?)
+            let (evaluator, mut parts) = (self.evaluator, Vec::new());
+            if !pairs.is_empty() {
+                let lazy = evaluator.add_all(products.iter().map(|product| product[d].clone()))?;
+                parts.push(evaluator.rescale(&lazy)?);
+            }
+            if !terms.is_empty() {
+                let terms: Vec<_> = terms.iter().map(|&(x, factor)| (&x[d], factor)).collect();
+                parts.push(evaluator.combination(&terms, level)?);
+            }
+            evaluator.add_all(parts)
         })
     }
 }

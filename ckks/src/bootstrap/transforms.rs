@@ -1,0 +1,97 @@
+//! A bootstrap's matrices, with gains that keep the signal well above every rounding.
+//!
+//! A layer of butterflies is √2 times a unitary map. So the signal has a *scale* of its own at each
+//! stage: the ratio of the slots of the phase to x spread by a unitary map. The gains move that
+//! scale evenly from where a transform starts to where it must end.
+
+use std::ops::Range;
+
+use chimera_torus::ring::Basis;
+use chimera_torus::rlwe::RaiseKey;
+use num_complex::Complex64;
+
+use super::design::Design;
+use crate::linear::Periodic;
+use crate::linear::fourier::{self, Direction, Stages};
+use crate::{Diagonals, LinearTransform, Parameters};
+
+/// The stages from `level` down, between two scales of the signal.
+fn stages(
+    ladder: &Parameters,
+    level: usize,
+    (layers, direction, cycle): (Vec<Range<u32>>, Direction, usize),
+    [first, last]: [f64; 2],
+) -> Vec<Diagonals> {
+    let growth = (last / first).powf(1.0 / layers.len() as f64);
+    let stage = |(i, layers): (usize, Range<u32>)| {
+        let root = (layers.len() as f64 / 2.0).exp2();
+        let unitary = match direction {
+            Direction::ToCoefficients => root.recip(),
+            Direction::ToSlots => root,
+        };
+        let gain = unitary * growth * ladder.scale(level - i) / ladder.scale(level - i - 1);
+        fourier::stage(cycle, layers, direction, gain)
+    };
+    layers.into_iter().enumerate().map(stage).collect()
+}
+
+/// Multiplies the last stage's result by `factors`, and schedules them all.
+fn finish(
+    ladder: &Parameters,
+    mut matrices: Vec<Diagonals>,
+    cycle: usize,
+    factors: Periodic,
+) -> Stages {
+    let last = matrices.len() - 1;
+    matrices[last] = Diagonals::scaling(cycle, factors).after(&matrices[last]);
+    Stages(
+        matrices
+            .into_iter()
+            .map(|matrix| LinearTransform::of(ladder, matrix))
+            .collect(),
+    )
+}
+
+/// The way down to the torus form, for inputs that were first multiplied by `boost`.
+///
+/// With few slots it zeroes the others. Those kept then lie in a subring's coefficients, at a
+/// fraction of their size, among others that the sum after the raise removes.
+pub(super) fn down(ladder: &Parameters, design: &Design, boost: f64) -> Stages {
+    let (direction, cycle) = (Direction::ToCoefficients, ladder.slots());
+    let layers = design.stages(direction);
+    let (level, spread) = (layers.len(), (cycle as f64).sqrt());
+    let first = ladder.scale(level) * boost / design.gain;
+    let last = ladder.capacity(0) * ladder.scale(0) * spread;
+    let matrices = stages(ladder, level, (layers, direction, cycle), [first, last]);
+    let kept = (design.copies() as f64).sqrt();
+    let mask = Periodic::from_fn(cycle, |j| (kept * f64::from(j < design.slots)).into());
+    finish(ladder, matrices, cycle, mask)
+}
+
+/// The way up from the top of the ladder, to slots whose real and imaginary parts are x/2K. If
+/// both parts are packed, every other period is turned so that its real parts are the imaginary.
+pub(super) fn up(ladder: &Parameters, design: &Design, base: &Basis) -> Stages {
+    let (direction, cycle, top) = (Direction::ToSlots, design.slots, ladder.levels());
+    let layers = design.stages(direction);
+    let first = design.raised_scale(base.ratio(&Basis::from_iter([])));
+    let last = ladder.scale(top - layers.len()) / (2.0 * RaiseKey::BOUND);
+    let matrices = stages(ladder, top, (layers, direction, cycle), [first, last]);
+    let turn = |j| {
+        if j >= cycle && design.packs_parts() {
+            -Complex64::I
+        } else {
+            Complex64::ONE
+        }
+    };
+    finish(ladder, matrices, cycle, Periodic::from_fn(2 * cycle, turn))
+}
+
+/// From packed parts back to complex slots.
+pub(super) fn join(ladder: &Parameters, slots: usize) -> LinearTransform {
+    let mut matrix = Diagonals::on_cycle(2 * slots);
+    for (half, offset) in [0, slots as isize].into_iter().enumerate() {
+        let part = |j: usize| [Complex64::ONE, Complex64::I][(j / slots) ^ half];
+        matrix.accumulate(offset, Periodic::from_fn(2 * slots, part));
+    }
+    LinearTransform::of(ladder, matrix)
+}

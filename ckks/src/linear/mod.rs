@@ -1,0 +1,125 @@
+//! Products of public matrices with encrypted vectors.
+
+mod diagonals;
+pub(crate) mod fourier;
+mod schedule;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use chimera_torus::ring::{Basis, LOG_DEGREES, Poly, Ring};
+use rayon::prelude::*;
+
+pub use diagonals::Diagonals;
+pub(crate) use diagonals::Periodic;
+pub use fourier::{CoefficientsToSlots, SlotsToCoefficients};
+pub(crate) use schedule::Schedule;
+
+use crate::evaluator::require_levels;
+use crate::{Encoder, Engine, Error, Evaluator, Parameters, Result, Value, plaintext};
+
+/// The diagonals as polynomials, for one level and one class of keys.
+#[derive(Debug)]
+pub(crate) struct Encoding {
+    level: usize,
+    /// In the order of [`Schedule::diagonals`].
+    pub polys: Vec<Poly>,
+}
+
+/// A matrix prepared for double-hoisted baby and giant steps. It takes one level.
+#[derive(Debug)]
+pub struct LinearTransform {
+    parameters: Parameters,
+    pub(crate) schedule: Schedule,
+    encoding: Mutex<Option<Arc<Encoding>>>,
+}
+
+impl LinearTransform {
+    /// Splits the offsets so as to need the least work. There must be at least one diagonal.
+    pub fn new(parameters: &Parameters, matrix: Diagonals) -> Result<Self> {
+        if matrix.cycle != parameters.slots() {
+            return Err(Error::ForeignParameters);
+        } else if matrix.by_offset.is_empty() {
+            return Err(Error::Invalid(
+                "a matrix needs at least one diagonal".into(),
+            ));
+        }
+        Ok(Self::of(parameters, matrix))
+    }
+
+    /// The same for a matrix that has a diagonal, on any cycle.
+    pub(crate) fn of(parameters: &Parameters, matrix: Diagonals) -> Self {
+        Self {
+            parameters: parameters.clone(),
+            schedule: Schedule::new(matrix, parameters.slots()),
+            encoding: Mutex::default(),
+        }
+    }
+
+    /// Checks the keys, and encodes the diagonals for inputs at `level`. The first product at a
+    /// level does this anyway, and the last encoding is kept.
+    pub fn prepare<E: Engine>(&self, evaluator: &Evaluator<E>, level: usize) -> Result<()> {
+        self.parameters.check_same(evaluator.parameters())?;
+        self.parameters.check_level(level)?;
+        require_levels(1, level)?;
+        evaluator.engine.prepare(self, level)
+    }
+
+    /// The matrix times x.
+    pub fn apply<E: Engine>(&self, evaluator: &Evaluator<E>, x: &Value<E>) -> Result<Value<E>> {
+        Ok(self.apply_batch(evaluator, &[x])?.remove(0))
+    }
+
+    /// The matrix times each input, at the level of the lowest. They share each read of a key or
+    /// a diagonal.
+    pub fn apply_batch<E: Engine>(
+        &self,
+        evaluator: &Evaluator<E>,
+        inputs: &[&Value<E>],
+    ) -> Result<Vec<Value<E>>> {
+        self.parameters.check_same(evaluator.parameters())?;
+        evaluator.batch(inputs, 1, |data, level| {
+            evaluator.engine.transform(data, self, level)
+        })
+    }
+
+    /// The slots of the subring that holds every diagonal. The kernels take subrings from eight
+    /// times smaller.
+    pub(crate) fn period(&self) -> usize {
+        let periods = self.schedule.diagonals().map(Periodic::period);
+        let (period, slots) = (
+            periods.fold(1 << (LOG_DEGREES.start() - 1), usize::max),
+            self.parameters.slots(),
+        );
+        if 8 * period <= slots { period } else { slots }
+    }
+
+    pub(crate) fn encoding(&self, level: usize, basis: &Basis) -> Result<Arc<Encoding>> {
+        // The lock is not held while encoding, which may run other tasks on this thread.
+        let cache = || self.encoding.lock().unwrap_or_else(PoisonError::into_inner);
+        let suits = |known: &Arc<Encoding>| known.level == level && known.polys[0].basis() == basis;
+        let known = cache().clone().filter(suits);
+        if let Some(known) = known {
+            return Ok(known);
+        }
+        let period = self.period();
+        let ring = Ring::on(self.parameters.ring().path(), period.ilog2() + 1)?;
+        let (encoder, scale) = (Encoder::new(&ring), self.parameters.scale(level));
+        let encode = |diagonal: &Periodic| {
+            let values: Vec<_> = (0..period).map(|slot| diagonal.at(slot)).collect();
+            plaintext::to_poly(
+                &ring,
+                basis,
+                &encoder.to_coefficients(&values, scale)?,
+                level,
+            )
+        };
+        let diagonals: Vec<_> = self.schedule.diagonals().collect();
+        let polys = diagonals
+            .into_par_iter()
+            .map(encode)
+            .collect::<Result<_>>()?;
+        Ok(Arc::clone(
+            cache().insert(Arc::new(Encoding { level, polys })),
+        ))
+    }
+}

@@ -58,4 +58,7 @@ pub enum Untestable {
     AllMissing,
     /// The covariates determine the dosages.
     Collinear,
+    /// The covariates all but settle its carriers' outcomes, so its variance is too small to
+    /// compute under encryption.
+    Unresolved,
 }

@@ -4,6 +4,8 @@
 //! score u = sᵀ(y−p) − aᵀG⁻¹Xᵀ(y−p) and the variance v = sᵀWs − aᵀG⁻¹a. If r is what remains of
 //! W^½·s once W^½·X is projected out, these are u = rᵀW^−½(y−p) and v = rᵀr, with no inverse.
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 
 use crate::cohort::{Cohort, Covariate};
@@ -122,9 +124,22 @@ fn fit(cohort: &Cohort, design: &Design) -> Result<Model> {
 /// It needs no fit, so the data owner can ask before encrypting. Only the fit itself can find that
 /// several covariates separate together.
 pub fn check_overlap(cohort: &Cohort) -> Result<()> {
-    let separating = cohort.covariates.iter().find(|covariate| {
+    // The first category of a text column has no indicator, but the others add up to its opposite.
+    let mut columns: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
+    for Covariate { name, values } in &cohort.covariates {
+        if let Some((column, _)) = name.split_once('=') {
+            let sum = columns
+                .entry(column)
+                .or_insert_with(|| vec![0.0; values.len()]);
+            add_multiple(sum, 1.0, values);
+        }
+    }
+    let own =
+        (cohort.covariates.iter()).map(|covariate| (covariate.name.as_str(), &covariate.values));
+    let mut all = own.chain(columns.iter().map(|(&column, sum)| (column, sum)));
+    let separating = all.find(|(_, values)| {
         let mut ranges = [(f64::INFINITY, f64::NEG_INFINITY); 2];
-        for (&x, &case) in covariate.values.iter().zip(&cohort.outcome) {
+        for (&x, &case) in values.iter().zip(&cohort.outcome) {
             let (low, high) = &mut ranges[usize::from(case)];
             (*low, *high) = (low.min(x), high.max(x));
         }
@@ -133,7 +148,7 @@ pub fn check_overlap(cohort: &Cohort) -> Result<()> {
         (controls.1 <= cases.0) != (cases.1 <= controls.0)
     });
     match separating {
-        Some(Covariate { name, .. }) => Err(Error::NotConverged(format!(
+        Some((name, _)) => Err(Error::NotConverged(format!(
             "covariate '{name}' separates cases from controls; leave it out"
         ))),
         None => Ok(()),

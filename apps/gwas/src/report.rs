@@ -71,6 +71,7 @@ fn error_code(reason: Untestable) -> &'static str {
         Untestable::Constant => "CONST_ALLELE",
         Untestable::AllMissing => "ALL_MISSING",
         Untestable::Collinear => "CORR_TOO_HIGH",
+        Untestable::Unresolved => "VARIANCE_TOO_LOW",
     }
 }
 

@@ -182,7 +182,10 @@ impl Simulated {
         // The mask is rounded to a word under the long-term secret, and to the base under the sparse.
         let variance = noise::rounding(parameters.ring().degree()) * base.ratio(&word).powi(2)
             + RaiseKey::BOUND / 6.0;
-        let mut points = encoder.to_coefficients(x, parameters.capacity(0).recip())?;
+        // A value that has overflowed stays overflowed, and the release reports it.
+        let Ok(mut points) = encoder.to_coefficients(x, parameters.capacity(0).recip()) else {
+            return Ok(x.clone());
+        };
         for point in &mut points {
             *point += stream.sample::<f64, _>(StandardNormal) * variance.sqrt() / size;
             let masks: f64 = (0..RaiseKey::WEIGHT)

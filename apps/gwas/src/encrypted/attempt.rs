@@ -9,9 +9,9 @@ use chimera_tfhe_bridge::Sign;
 use rayon::prelude::*;
 
 use super::packing::{self, Block};
-use super::plan::{Plan, Ring};
+use super::plan::{Plan, Ring, VARIANCE_ERROR};
 use super::roles::Roles;
-use super::server::{self, Diagonal, People, Scan, Scores};
+use super::server::{Diagonal, Fitter, People, Scan, Scores};
 use super::timed;
 use crate::cohort::Cohort;
 use crate::design::Design;
@@ -20,7 +20,8 @@ use crate::{Finding, Result};
 /// Coarse, so that a noisy check still decrypts. The mean of its thousands of copies is fine enough
 /// to compare with 1.
 const CHECK_PRECISION: Bits = Bits(-1);
-const SCORE_PRECISION: Bits = Bits(10);
+/// Scores are released as finely as their noise allows, which is never as fine as this.
+const SCORE_PRECISION: Bits = Bits(50);
 /// Signs are taken this many at a time, so that the progress bar moves.
 const SIGNS_PER_STEP: usize = 64;
 
@@ -102,8 +103,6 @@ impl<'a, R: Roles> Turns<'a, R> {
         let Self {
             study, plan, roles, ..
         } = *self;
-        let steps = plan.recipe.steps.len() + 2;
-        let stage = study.progress.stage("fitting the covariates", steps);
         let (tiles, width) = (plan.layout.tiles(), plan.layout.width);
         let top = plan.parameters(Ring::Fit).levels();
         let outcome = self.upload(Ring::Fit, tiles, |tile| {
@@ -119,24 +118,25 @@ impl<'a, R: Roles> Turns<'a, R> {
             covariates: covariates.collect::<Result<_>>()?,
         };
 
-        let fitter = roles.evaluator(Ring::Fit);
-        let (model, check) = timed(&mut self.timings.compute_s, || {
-            Ok(server::fit(plan, fitter, &people, &|| stage.advance(1))?)
-        })?;
-        let passed = timed(&mut self.timings.decrypt_s, || {
-            match roles.decrypt(Ring::Fit, &check, CHECK_PRECISION) {
-                Ok(copies) => Ok((copies.iter().sum::<f64>() / copies.len() as f64).abs() < 1.0),
-                // A value that leaves its polynomial's interval grows until it overflows.
-                Err(CkksError::PrecisionUnavailable { .. } | CkksError::Overflow { .. }) => {
-                    Ok(false)
-                }
-                Err(error) => Err(error.into()),
+        let deep = roles.evaluator(Ring::Fit);
+        let mut fitter = Fitter::new(plan, deep, &people);
+        for &steps in plan.recipe.rounds() {
+            let stage = study.progress.stage("fitting the covariates", steps + 1);
+            let (model, check) = timed(&mut self.timings.compute_s, || {
+                Ok(fitter.round(steps, &|| stage.advance(1))?)
+            })?;
+            if timed(&mut self.timings.decrypt_s, || passes(roles, &check))? {
+                return timed(&mut self.timings.compute_s, || {
+                    Ok(Some(Scan::new(
+                        plan,
+                        roles.evaluator(Ring::Scan),
+                        deep,
+                        &model,
+                    )?))
+                });
             }
-        })?;
-        timed(&mut self.timings.compute_s, || {
-            let scan = || Scan::new(plan, roles.evaluator(Ring::Scan), fitter, &model);
-            Ok(passed.then(scan).transpose()?)
-        })
+        }
+        Ok(None)
     }
 
     /// Streams a block from the owner to the server, a giant step at a time.
@@ -169,8 +169,16 @@ impl<'a, R: Roles> Turns<'a, R> {
 
     fn reveal_scores(&mut self, block: &Block, scores: &Scores<R::Engine>) -> Result<Vec<Finding>> {
         timed(&mut self.timings.decrypt_s, || {
-            let decrypt = |value| self.roles.decrypt(Ring::Scan, value, SCORE_PRECISION);
-            Ok(block.scores(&decrypt(&scores.u)?, &decrypt(&scores.v)?))
+            let decrypt = |value, precision| self.roles.decrypt(Ring::Scan, value, precision);
+            let finest = |value| match decrypt(value, SCORE_PRECISION) {
+                Err(CkksError::PrecisionUnavailable { available, .. }) => {
+                    decrypt(value, Bits(available)).map(|values| (values, available))
+                }
+                other => other.map(|values| (values, SCORE_PRECISION.0)),
+            };
+            let ((u, _), (v, bits)) = (finest(&scores.u)?, finest(&scores.v)?);
+            let least = (self.plan.least_variance()).max(f64::from(-bits).exp2() / VARIANCE_ERROR);
+            Ok(block.scores(&u, &v, least))
         })
     }
 
@@ -194,5 +202,14 @@ impl<'a, R: Roles> Turns<'a, R> {
             let opened = verdicts.into_iter().map(|verdicts| roles.open(verdicts));
             Ok(block.hits(opened.collect::<Result<Vec<_>>>()?.concat()))
         })
+    }
+}
+
+fn passes<R: Roles>(roles: &R, check: &Value<R::Engine>) -> Result<bool> {
+    match roles.decrypt(Ring::Fit, check, CHECK_PRECISION) {
+        Ok(copies) => Ok((copies.iter().sum::<f64>() / copies.len() as f64).abs() < 1.0),
+        // A value that leaves its polynomial's interval grows until it overflows.
+        Err(CkksError::PrecisionUnavailable { .. } | CkksError::Overflow { .. }) => Ok(false),
+        Err(error) => Err(error.into()),
     }
 }

@@ -1,12 +1,13 @@
 //! The score test on encrypted genotypes, covariates and outcome.
 //!
 //! The server fits the covariate model in a deep ring, switches it down to a shallow one, and
-//! multiplies the genotypes by it there. `docs/gwas.md` gives the method and what each role learns.
+//! multiplies the genotypes by it there. `docs/gwas-method.md` has the whole method.
 
 mod attempt;
 mod layout;
 mod packing;
 mod plan;
+mod polynomials;
 mod recipe;
 mod roles;
 mod server;
@@ -18,7 +19,7 @@ use chimera_apps_common::{Progress, Timings};
 use self::attempt::{Study, attempt};
 use self::layout::Layout;
 use self::plan::Plan;
-use self::recipe::RECIPES;
+use self::recipe::Method;
 use self::roles::{EncryptedRoles, SimulatedRoles};
 use crate::cohort::Cohort;
 use crate::design::Design;
@@ -40,11 +41,19 @@ pub fn analyse(
         progress,
     };
     let mut timings = Timings::default();
-    for (failures, recipe) in RECIPES.into_iter().enumerate() {
-        if failures > 0 {
-            progress.note("the covariate fit failed its encrypted check; trying a longer one");
+    let second = match request.security_bits {
+        128 => Method::Iterated,
+        _ => Method::Discriminant,
+    };
+    for method in [Method::FixedHessian, second] {
+        if method == second {
+            progress.note(
+                "the quick fit of the covariates failed its encrypted check; trying a longer one",
+            );
         }
-        let plan = Plan::new(layout, case_fraction, recipe, request)?;
+        let plan = timed(&mut timings.setup_s, || {
+            Plan::new(layout, case_fraction, method, request)
+        })?;
         let findings = if request.simulate {
             attempt::<SimulatedRoles>(study, &plan, &mut timings)?
         } else {
@@ -54,8 +63,16 @@ pub fn analyse(
             return Ok((findings, timings));
         }
     }
-    let cause = "the covariates separate cases from controls, or nearly do, or one has extreme \
-                 values; leave some out, or transform the extreme one";
+    let cause = match second {
+        Method::Iterated => {
+            "the covariates separate cases from controls, or nearly do, or one has extreme values; \
+             leave some out, or transform the extreme one"
+        }
+        _ => {
+            "above 128 bits the fit has only two Newton steps; use --security 128, or leave out \
+             the covariates that predict the outcome most strongly"
+        }
+    };
     Err(Error::NotConverged(cause.into()))
 }
 

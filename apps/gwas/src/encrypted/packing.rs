@@ -48,7 +48,7 @@ pub struct Block<'a> {
     plan: &'a Plan,
     /// Variant by variant. Single precision is far finer than the encryption's noise.
     dosages: Vec<f32>,
-    /// What each variant was divided by. It never leaves the owner.
+    /// What each variant was divided by. The key holder needs it, and the server never has it.
     norms: Vec<Result<f64, Untestable>>,
 }
 
@@ -102,12 +102,15 @@ impl<'a> Block<'a> {
         slots.filter(|&slot| self.norms[slot].is_ok()).collect()
     }
 
-    /// The findings, from the decrypted scores and variances.
-    pub fn scores(&self, u: &[f64], v: &[f64]) -> Vec<Finding> {
+    /// The findings, from the decrypted scores and those variances that are at least `least`.
+    pub fn scores(&self, u: &[f64], v: &[f64], least: f64) -> Vec<Finding> {
         let units = self.plan.units;
-        self.findings(|slot, norm| Finding::Score {
-            u: u[slot] * units.residual * units.dosage * norm,
-            v: v[slot] * units.weight * (units.dosage * norm).powi(2),
+        self.findings(|slot, norm| match v[slot] {
+            v if v < least => Finding::Untestable(Untestable::Unresolved),
+            v => Finding::Score {
+                u: u[slot] * units.residual * units.dosage * norm,
+                v: v * units.variance() * norm * norm,
+            },
         })
     }
 

@@ -1,32 +1,35 @@
-//! What all three roles derive from a study's public facts: units, polynomials and parameters.
+//! What all three roles derive from a study's public facts: units and parameters.
 //!
 //! With f the declared case fraction and h = f(1 − f), the circuit carries the log-odds as
 //! t = (η − logit f)/reach, and chooses every other unit so that no constant costs a level.
 
-use chimera_ckks::{Bits, Chebyshev, Parameters, Security, Spec};
+use chimera_ckks::{Bits, Bootstrap, BootstrapSpec, Chebyshev, Parameters, Security, Spec};
 use chimera_tfhe_bridge::Sign;
 
 use super::layout::Layout;
-use super::recipe::{Recipe, Step};
+use super::polynomials::{self, STRETCH_DEGREE};
+use super::recipe::{Method, Recipe};
 use crate::{Error, Request, Result, Reveal};
 
 /// The scan multiplies twice: genotypes by weights, and those sums by each other.
 const SCAN_DEPTH: usize = 2;
 /// The fit's noise passes through polynomials, so its scale is this much larger than the scan's.
 const FIT_EXTRA_BITS: f64 = 2.0;
+/// A fit with a long reach has weights of very different sizes, and needs this much more scale.
+const REACH_EXTRA_BITS: f64 = 4.0;
 /// What a sign of 20 bits needs, in the ring that a scan for hits runs in.
 const CROSSING_SCALE_BITS: f64 = 37.0;
 const CROSSING_LOG_DEGREE: u32 = 14;
+/// The precision that one pass of a bootstrap keeps below its bound.
+const REFRESH_BITS: f64 = 21.0;
 /// Past this many digits, a key switch is cheaper in the next larger ring.
 const MAX_KEY_DIGITS: usize = 6;
 /// ‖y − p‖ is at most this times its value with no covariates.
 const RESIDUAL_SLACK: f64 = 1.25;
-/// The share of the outcome's variance that the discriminant start allows for.
-const MAX_EXPLAINED: f64 = 0.75;
-const DISCRIMINANT_DEGREE: usize = 7;
-const INVERSE_DEGREE: usize = 7;
-/// A hit is decided rightly when |Z| is at least this far from the threshold.
-const HIT_MARGIN: f64 = 0.025;
+/// A variant's mean weight, as a share of h, below which the circuit's errors rival it.
+const LEAST_WEIGHT: f64 = 0.002;
+/// The error in a variance is at most this share of the least one.
+pub const VARIANCE_ERROR: f64 = 0.01;
 
 /// The two rings. Bulk data stays in the small one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,6 +53,18 @@ pub struct Units {
     pub dosage: f64,
 }
 
+impl Units {
+    /// Of v, for dosages of norm 1.
+    pub fn variance(self) -> f64 {
+        self.weight * self.dosage * self.dosage
+    }
+
+    /// T² in the units of the scan, where a hit has u² > T²·v.
+    pub fn squared(self, threshold: f64) -> f64 {
+        self.weight * (threshold / self.residual).powi(2)
+    }
+}
+
 /// One attempt at a study.
 #[derive(Debug)]
 pub struct Plan {
@@ -57,9 +72,12 @@ pub struct Plan {
     pub recipe: Recipe,
     /// f.
     pub case_fraction: f64,
+    /// h.
+    pub variance: f64,
     pub units: Units,
-    /// The middle of the Hessian's eigenvalues, in units of weight.
-    pub hessian_centre: f64,
+    pub inverse_root: Chebyshev,
+    /// Refreshes the coefficients of an iterated fit.
+    pub bootstrap: Option<Bootstrap>,
     /// The |Z| that makes a hit, if only hits are revealed.
     pub threshold: Option<f64>,
     parameters: [Parameters; 2],
@@ -70,7 +88,7 @@ impl Plan {
     pub fn new(
         layout: Layout,
         case_fraction: f64,
-        recipe: Recipe,
+        method: Method,
         request: &Request,
     ) -> Result<Self> {
         let security = Security::from_bits(request.security_bits).map_err(unsupported)?;
@@ -83,21 +101,20 @@ impl Plan {
             }
         };
         let variance = case_fraction * (1.0 - case_fraction);
-        // No weight exceeds ¼, and the interval's end must be clear of the eigenvalues.
-        let largest = (recipe.largest_eigenvalue * variance).min(0.3);
-        let weight = largest * (1.0 - recipe.eigenvalue_ratio) / 2.0;
+        let recipe = Recipe::new(method, variance);
         let root_people = ((layout.tile * layout.tiles()) as f64).sqrt().max(16.0);
         let gain = root_people.sqrt() / 2.0;
         let units = Units {
-            step_residual: variance * recipe.reach / recipe.overshoot,
+            step_residual: recipe.step_weight * recipe.reach,
             residual: variance.sqrt() * gain * RESIDUAL_SLACK,
-            weight,
+            weight: (recipe.eigenvalues[1] - recipe.eigenvalues[0]) / 2.0,
             dosage: gain.recip(),
         };
+        let inverse_root = polynomials::inverse_root(&recipe)?;
 
         // Inputs shrink and sums grow as √n, and the scale makes up for it.
-        let scale_bits = 27.0 + root_people.log2();
-        let bound = result_bound(root_people, units, threshold);
+        let extra = REACH_EXTRA_BITS * f64::from(method != Method::FixedHessian);
+        let scale_bits = 27.0 + root_people.log2() + extra;
         let mut spec = Spec::new(SCAN_DEPTH, scale_bits);
         if threshold.is_some() {
             // Squaring u takes one more level, and the way into TFHE the rest.
@@ -105,17 +122,33 @@ impl Plan {
             spec.scale_bits.splice(0..0, crossing);
         }
         let scan_levels = spec.scale_bits.len() - 1;
-        let fit_scales = std::iter::repeat_n(scale_bits + FIT_EXTRA_BITS, depth(&recipe));
-        spec.scale_bits.extend(fit_scales);
+        let depth = depth(&recipe, inverse_root.depth());
+        (spec.scale_bits).extend(std::iter::repeat_n(scale_bits + FIT_EXTRA_BITS, depth));
+        let bound = result_bound(root_people, units, threshold);
         (spec.headroom_bits, spec.security) = (1.0 + bound.log2(), security);
-        let fit = cheapest_ring(spec).map_err(unsupported)?;
+
+        let (fit, bootstrap) = if method == Method::Iterated {
+            // As t is within ±1 and X is orthonormal, no coefficient exceeds √n.
+            let precision = Bits((REFRESH_BITS - root_people.log2()) as i32);
+            let refresh = BootstrapSpec::refresh(root_people, precision);
+            let refresh = refresh.real().with_slots(layout.width);
+            // The scan's levels are idle during the steps, and take the coefficients down.
+            spec.scale_bits.drain(..Bootstrap::INPUT_LEVEL);
+            let fit = spec.for_bootstraps(&[&refresh])?.build()?;
+            let bootstrap = Bootstrap::new(&fit, &refresh)?;
+            (fit, Some(bootstrap))
+        } else {
+            (cheapest_ring(spec).map_err(unsupported)?, None)
+        };
         let scan = fit.in_other_ring(scan_levels, None)?;
         Ok(Self {
             layout,
             recipe,
             case_fraction,
+            variance,
             units,
-            hessian_centre: largest / weight - 1.0,
+            inverse_root,
+            bootstrap,
             threshold,
             parameters: [fit, scan],
         })
@@ -140,95 +173,64 @@ impl Plan {
         self.layout.babies(self.block())
     }
 
-    /// h.
-    pub fn variance(&self) -> f64 {
-        self.case_fraction * (1.0 - self.case_fraction)
+    /// The middle of the Hessian's eigenvalues, in units of weight.
+    pub fn hessian_centre(&self) -> f64 {
+        self.recipe.eigenvalues[1] / self.units.weight - 1.0
     }
 
-    fn probability(&self, t: f64) -> f64 {
-        let f = self.case_fraction;
-        f / (f + (1.0 - f) * (-t * self.recipe.reach).exp())
+    /// The least v that gives a result, in the units of the scan.
+    pub fn least_variance(&self) -> f64 {
+        LEAST_WEIGHT * self.variance / self.units.variance()
     }
 
-    /// t ↦ (f − p)/unit, which added to (y − f)/unit is the residual.
-    pub fn sigmoid(&self, degree: usize, unit: f64) -> chimera_ckks::Result<Chebyshev> {
-        let shortfall = |t| (self.case_fraction - self.probability(t)) / unit;
-        Chebyshev::fit(shortfall, -1.0..=1.0, degree)
+    /// The size of u² − T²·v that the sign in TFHE takes.
+    fn excess_bound(&self) -> f64 {
+        self.parameters(Ring::Scan).capacity(0) / 2.0
     }
 
-    /// t ↦ p(1 − p), in units of weight.
-    pub fn weight(&self, degree: usize) -> chimera_ckks::Result<Chebyshev> {
-        let weight = |t| self.probability(t) * (1.0 - self.probability(t)) / self.units.weight;
-        Chebyshev::fit(weight, -1.0..=1.0, degree)
+    /// What u² − T²·v must exceed, so that neither an error in v nor the sign's own step can make
+    /// a false hit.
+    pub fn excess_margin(&self, threshold: f64) -> f64 {
+        let step = self.excess_bound() / f64::from(Sign::MAX_PRECISION.0).exp2();
+        step + self.units.squared(threshold.max(1.0)) * VARIANCE_ERROR * self.least_variance()
     }
 
-    /// From the centred Hessian to the matrix that turns a fixed-Hessian step into Newton's.
-    pub fn inverse(&self) -> chimera_ckks::Result<Chebyshev> {
-        let inverse = |x| self.variance() / self.units.weight / (x + self.hessian_centre);
-        Chebyshev::fit(inverse, -1.0..=1.0, INVERSE_DEGREE)
-    }
-
-    /// From the centred Hessian to its inverse square root.
-    pub fn inverse_root(&self) -> chimera_ckks::Result<Chebyshev> {
-        let root = |x: f64| (x + self.hessian_centre).sqrt().recip();
-        Chebyshev::fit(root, -1.0..=1.0, self.recipe.root_degree)
-    }
-
-    /// From the first step's squared length to 1/(1 − R²), which stretches it to the discriminant.
-    pub fn stretch(&self) -> chimera_ckks::Result<Chebyshev> {
-        let explained = self.variance() * self.recipe.reach.powi(2) / self.layout.people as f64;
-        let stretch = |square| 1.0 / (1.0 - explained * square);
-        let interval = 0.0..=MAX_EXPLAINED / explained;
-        Chebyshev::fit(stretch, interval, DISCRIMINANT_DEGREE)
-    }
-
-    /// T² in the units of the scan, where a hit has u² > T²·v.
-    pub fn squared_threshold(&self, threshold: f64) -> f64 {
-        squared_threshold(self.units, threshold)
-    }
-
-    /// The sign of u² − T²·v, if only hits are revealed.
+    /// The sign of that excess, if only hits are revealed.
     pub fn sign(&self) -> Result<Option<Sign>> {
-        let Some(threshold) = self.threshold else {
-            return Ok(None);
+        let sign = |_| {
+            Sign::new(
+                self.parameters(Ring::Scan),
+                self.excess_bound(),
+                Sign::MAX_PRECISION,
+            )
         };
-        let parameters = self.parameters(Ring::Scan);
-        let bound = parameters.capacity(0) / 2.0;
-        let least_v = (self.hessian_centre - 1.0) / self.units.dosage.powi(2);
-        let squares_apart = HIT_MARGIN * (2.0 * threshold - HIT_MARGIN).max(HIT_MARGIN);
-        let gap = squares_apart * self.squared_threshold(1.0) * least_v;
-        let bits = (bound / gap)
-            .log2()
-            .ceil()
-            .clamp(16.0, Sign::MAX_PRECISION.0.into());
-        Ok(Some(Sign::new(parameters, bound, Bits(bits as i32))?))
+        Ok(self.threshold.map(sign).transpose()?)
     }
-}
-
-fn squared_threshold(units: Units, threshold: f64) -> f64 {
-    units.weight * (threshold / units.residual).powi(2)
 }
 
 /// The largest size that a result can have.
 fn result_bound(root_people: f64, units: Units, threshold: Option<f64>) -> f64 {
-    let (u, v) = (root_people, 0.25 / units.weight / units.dosage.powi(2));
+    let (u, v) = (root_people, 0.25 / units.variance());
     match threshold {
         None => u.max(v),
-        Some(threshold) => (u * u).max(squared_threshold(units, threshold) * v),
+        Some(threshold) => (u * u).max(1.01 * units.squared(threshold) * v),
     }
 }
 
-/// The levels that the fit takes before the scan.
-fn depth(recipe: &Recipe) -> usize {
+/// The levels that the fit takes before the scan. A dry run needs parameters first, so they are
+/// counted here.
+fn depth(recipe: &Recipe, root_depth: usize) -> usize {
     let polynomial = |degree: usize| degree.ilog2() as usize + 1;
     // A step multiplies by Xᵀ and by X. A Hessian multiplies by W and by Xᵀ.
-    let step = |step: &Step| match *step {
-        Step::FixedHessian(degree) => polynomial(degree) + 2,
-        Step::Newton(degree) => polynomial(degree) + 2 + polynomial(INVERSE_DEGREE) + 2,
+    let weights = polynomial(recipe.degree);
+    let newton = weights + 2 + polynomial(recipe.inverse_degree()) + 2;
+    let before = match recipe.method {
+        Method::FixedHessian => 2 + weights + 2,
+        // A Newton step is no deeper than the end of the fit.
+        Method::Iterated => 1,
+        Method::Discriminant => 2 + polynomial(STRETCH_DEGREE) + 3 + 2 * newton,
     };
-    let stretch = usize::from(recipe.discriminant_start) * (polynomial(DISCRIMINANT_DEGREE) + 2);
-    let last = polynomial(recipe.final_degree) + 2 + polynomial(recipe.root_degree) + 1;
-    2 + stretch + recipe.steps.iter().map(step).sum::<usize>() + last
+    before + weights + 2 + root_depth + 1
 }
 
 fn cheapest_ring(spec: Spec) -> chimera_ckks::Result<Parameters> {

@@ -2,12 +2,12 @@
 //! approximations and the noise; `tests/cli.rs` encrypts the usual shape.
 
 use chimera_apps_common::Progress;
-use chimera_gwas::cohort::Cohort;
+use chimera_gwas::cohort::{Cohort, Covariate};
 use chimera_gwas::design::Design;
 use chimera_gwas::synthetic::Synthetic;
-use chimera_gwas::{Error, Finding, Request, Result, Reveal, encrypted, plaintext};
+use chimera_gwas::{Error, Finding, Request, Result, Reveal, Untestable, encrypted, plaintext};
 
-use crate::support::{assert_close, assert_contains, plaintext_z};
+use crate::support::{assert_close, assert_contains, plaintext_z, with_calls};
 
 const SIMULATED: Request = Request {
     reveal: Reveal::Stats,
@@ -85,6 +85,83 @@ fn rare_and_common_outcomes_and_strong_covariates() {
     }
 }
 
+/// The first `size` people are a group with `cases` cases, who alone carry the first variant.
+fn with_group(people: usize, case_fraction: f64, size: usize, cases: usize) -> Cohort {
+    let mut cohort = cohort(people, 1, case_fraction, 0.1);
+    (0..size).for_each(|person| cohort.outcome[person] = person < cases);
+    cohort.covariates.push(Covariate {
+        name: "group".into(),
+        values: (0..people).map(|person| f64::from(person < size)).collect(),
+    });
+    with_calls(cohort, |variant, person, call| match variant {
+        0 => u8::from(person < cases.min(5)),
+        _ => call,
+    })
+}
+
+#[test]
+fn a_small_group_is_fitted_as_closely_as_the_rest() {
+    for (people, case_fraction, size, cases) in [
+        (4000, 0.5, 30, 5),
+        (16_000, 0.5, 40, 1),
+        (4000, 0.05, 200, 40),
+        (4000, 0.02, 400, 48),
+        (4000, 0.02, 40, 20),
+    ] {
+        assert_matches_plaintext(&with_group(people, case_fraction, size, cases), SIMULATED);
+    }
+}
+
+#[test]
+fn a_first_category_that_separates_is_named() {
+    let mut cohort = with_group(400, 0.5, 3, 3);
+    let indicator = |level: usize| Covariate {
+        name: format!("site={level}"),
+        values: (0..400)
+            .map(|i| f64::from(i >= 3 && i / 2 % 2 == level))
+            .collect(),
+    };
+    cohort.covariates = vec![indicator(0), indicator(1)];
+    let message = plaintext::check_overlap(&cohort).unwrap_err().to_string();
+    assert_contains(&message, "'site' separates");
+}
+
+#[test]
+fn a_variance_below_the_noise_gives_no_number_and_no_hit() {
+    // The first variant has one carrier: a control whose log-odds are about −10.
+    let mut cohort = cohort(2000, 1, 0.1, 1.0);
+    let carrier = cohort.outcome.iter().position(|&case| !case).unwrap();
+    cohort.covariates[0].values[carrier] = -8.0;
+    let cohort = with_calls(cohort, |variant, person, call| match variant {
+        0 => u8::from(person == carrier),
+        _ => call,
+    });
+    let found = analyse(&cohort, SIMULATED).unwrap();
+    assert_eq!(found[0], Finding::Untestable(Untestable::Unresolved));
+    assert!(found[1..].iter().all(|finding| finding.z().is_some()));
+    for z_threshold in [0.1, 1.96, 5.45] {
+        let reveal = Reveal::Hits { z_threshold };
+        let found = analyse(
+            &cohort,
+            Request {
+                reveal,
+                ..SIMULATED
+            },
+        )
+        .unwrap();
+        assert_eq!(found[0], Finding::Hit(false));
+    }
+}
+
+#[test]
+fn strong_covariates_are_fitted_without_a_bootstrap_at_192_bits() {
+    let request = Request {
+        security_bits: 192,
+        ..SIMULATED
+    };
+    assert_matches_plaintext(&cohort(500, 3, 0.3, 0.8), request);
+}
+
 #[test]
 fn several_tiles_of_people_encrypted() {
     assert_matches_plaintext(&cohort(4200, 1, 0.5, 0.2), ENCRYPTED);
@@ -147,7 +224,10 @@ fn hits_are_right_away_from_any_threshold() {
             .unwrap();
             for (found, z) in found.into_iter().zip(plaintext_z(&cohort)) {
                 let margin = z.unwrap().abs() - z_threshold;
-                assert!(found == Finding::Hit(margin > 0.0) || margin.abs() < 0.05);
+                // The sign's step can hide a hit just above the threshold, and never makes one.
+                let hidden = margin * (margin + 2.0 * z_threshold) < 1e-5 * people as f64;
+                let right = found == Finding::Hit(margin > 0.0) || (margin > 0.0 && hidden);
+                assert!(right || margin.abs() < 0.05, "{found:?} at {margin}");
             }
         }
     }

@@ -7,7 +7,7 @@ use chimera_ckks::{Algebra, Chebyshev, Engine, Evaluator, Plaintext, Result, Val
 use super::matrix::{Matrices, Matrix};
 use super::{check, each};
 use crate::encrypted::plan::Plan;
-use crate::encrypted::recipe::Step;
+use crate::encrypted::recipe::{Method, damping};
 
 /// The owner's upload for the fit, tile by tile.
 pub struct People<E: Engine> {
@@ -30,106 +30,124 @@ pub struct Model<E: Engine> {
     pub gradient: Value<E>,
 }
 
-/// The model and its encrypted [`check`]. `stepped` is called after each step and at the end.
-pub fn fit<E: Engine>(
-    plan: &Plan,
-    evaluator: &Evaluator<E>,
-    people: &People<E>,
-    stepped: &dyn Fn(),
-) -> Result<(Model<E>, Value<E>)> {
-    let layout = &plan.layout;
-    let fitter = Fitter {
-        plan,
-        evaluator,
-        matrices: Matrices { evaluator, layout },
-        people,
-    };
-    let mut log_odds = fitter.start()?;
-    for &step in plan.recipe.steps {
-        stepped();
-        let change = fitter.step(step, &log_odds)?;
-        log_odds = each(change.len(), |i| evaluator.add(&log_odds[i], &change[i]))?;
-    }
-    stepped();
-    fitter.finish(&log_odds).inspect(|_| stepped())
-}
-
-struct Fitter<'a, E: Engine> {
+/// A fit in progress.
+pub struct Fitter<'a, E: Engine> {
     plan: &'a Plan,
     evaluator: &'a Evaluator<E>,
     matrices: Matrices<'a, E>,
     people: &'a People<E>,
+    /// The coefficients so far, once there are any.
+    coefficients: Option<Value<E>>,
+    steps: usize,
 }
 
 /// A value for each person, tile by tile.
 type Tiles<E> = Vec<Value<E>>;
 
-impl<E: Engine> Fitter<'_, E> {
-    /// The first step from p = f. The linear discriminant moves it to the midpoint of the classes
-    /// and divides it by 1 − R².
-    fn start(&self) -> Result<Tiles<E>> {
-        let Self {
+impl<'a, E: Engine> Fitter<'a, E> {
+    pub fn new(plan: &'a Plan, evaluator: &'a Evaluator<E>, people: &'a People<E>) -> Self {
+        let layout = &plan.layout;
+        Self {
             plan,
             evaluator,
-            matrices,
+            matrices: Matrices { evaluator, layout },
             people,
-        } = self;
-        let coefficients = matrices.transposed_times(&people.covariates, &people.outcome)?;
-        let linear = matrices.times_vector(&people.covariates, &coefficients)?;
-        if !plan.recipe.discriminant_start {
-            return Ok(linear);
+            coefficients: None,
+            steps: 0,
         }
-        let squares = evaluator.mul(&coefficients, &coefficients)?;
-        let square = evaluator.sum_slots(&squares, plan.layout.width, 1)?;
-        let stretch = plan.stretch()?.evaluate(*evaluator, &square)?;
-        let midpoint = (plan.case_fraction - 0.5) * plan.recipe.reach / plan.layout.people as f64;
-        let shift = evaluator.combination(&[(&square, midpoint)], stretch.level())?;
-        each(linear.len(), |i| {
-            evaluator.mul(&evaluator.add(&linear[i], &shift)?, &stretch)
-        })
     }
 
-    /// The change in the log-odds.
-    fn step(&self, step: Step, log_odds: &[Value<E>]) -> Result<Tiles<E>> {
+    /// Takes `steps` more steps, calling `stepped` after each, and gives the model with its
+    /// encrypted [`check`]. Only an iterated fit can go on after that.
+    pub fn round(&mut self, steps: usize, stepped: &dyn Fn()) -> Result<(Model<E>, Value<E>)> {
+        let (plan, evaluator) = (self.plan, self.evaluator);
+        let refreshed = |coefficients: Value<E>| match &plan.bootstrap {
+            Some(bootstrap) => bootstrap.apply(evaluator, &coefficients),
+            None => Ok(coefficients),
+        };
+        let mut coefficients = match self.coefficients.take() {
+            Some(coefficients) => coefficients,
+            None => refreshed(self.start()?)?,
+        };
+        for _ in 0..steps {
+            self.steps += 1;
+            let change = self.step(&self.log_odds(&coefficients)?)?;
+            coefficients = refreshed(evaluator.add(&coefficients, &change)?)?;
+            stepped();
+        }
+        let log_odds = self.log_odds(&coefficients)?;
+        self.coefficients = Some(coefficients);
+        self.finish(&log_odds)
+    }
+
+    fn log_odds(&self, coefficients: &Value<E>) -> Result<Tiles<E>> {
+        (self.matrices).times_vector(&self.people.covariates, coefficients)
+    }
+
+    /// The first step from p = f. The linear discriminant moves it to the midpoint of the classes
+    /// and divides it by 1 − R².
+    fn start(&self) -> Result<Value<E>> {
+        let (plan, evaluator) = (self.plan, self.evaluator);
+        let coefficients = self.gradient(&self.people.outcome)?;
+        if plan.recipe.method != Method::Discriminant {
+            return Ok(coefficients);
+        }
+        let (parameters, layout) = (evaluator.parameters(), &plan.layout);
+        let squares = evaluator.mul(&coefficients, &coefficients)?;
+        let square = evaluator.sum_slots(&squares, layout.width, 1)?;
+        // The first column is 1/√n for everyone.
+        let midpoint =
+            (plan.case_fraction - 0.5) * plan.recipe.reach / (layout.people as f64).sqrt();
+        let intercept =
+            (0..parameters.slots()).map(|slot| midpoint * f64::from(slot % layout.width == 0));
+        let intercept = Plaintext::new(parameters, &intercept.collect::<Vec<_>>())?;
+        let moved = evaluator.add(&coefficients, &evaluator.mul_plain(&square, &intercept)?)?;
+        evaluator.mul(&moved, &plan.stretch()?.evaluate(evaluator, &square)?)
+    }
+
+    /// The change in the coefficients.
+    fn step(&self, log_odds: &[Value<E>]) -> Result<Value<E>> {
         let (plan, matrices) = (self.plan, &self.matrices);
         let unit = plan.units.step_residual;
-        let change = match step {
-            Step::FixedHessian(degree) => {
-                let [shortfalls] = self.evaluate([&plan.sigmoid(degree, unit)?], log_odds)?;
-                self.gradient(&self.residuals(&shortfalls, unit)?)?
+        let damping = match plan.recipe.method {
+            Method::FixedHessian => {
+                let [shortfalls] = self.evaluate([&plan.sigmoid(unit)?], log_odds)?;
+                return self.gradient(&self.residuals(&shortfalls, unit)?);
             }
-            Step::Newton(degree) => {
-                let polynomials = [&plan.sigmoid(degree, unit)?, &plan.weight(degree)?];
-                let [shortfalls, weights] = self.evaluate(polynomials, log_odds)?;
-                let (_, hessian) = self.hessian(&weights)?;
-                let inverse = plan.inverse()?.evaluate(matrices, &hessian)?;
-                let gradient = self.gradient(&self.residuals(&shortfalls, unit)?)?;
-                matrices.times_vector(&[inverse], &gradient)?.remove(0)
-            }
+            Method::Iterated => damping(self.steps),
+            Method::Discriminant => 0.0,
         };
-        matrices.times_vector(&self.people.covariates, &change)
+        let [shortfalls, weights] =
+            self.evaluate([&plan.sigmoid(unit)?, &plan.weight()?], log_odds)?;
+        let (_, hessian) = self.hessian(&weights)?;
+        let inverse = plan.inverse(damping)?.evaluate(matrices, &hessian)?;
+        let gradient = self.gradient(&self.residuals(&shortfalls, unit)?)?;
+        Ok(matrices.times_vector(&[inverse], &gradient)?.remove(0))
     }
 
     fn finish(&self, log_odds: &[Value<E>]) -> Result<(Model<E>, Value<E>)> {
-        let (plan, matrices) = (self.plan, &self.matrices);
-        let (degree, unit) = (plan.recipe.final_degree, plan.units.residual);
-        let polynomials = [&plan.sigmoid(degree, unit)?, &plan.weight(degree)?];
-        let [shortfalls, weights] = self.evaluate(polynomials, log_odds)?;
+        let (plan, matrices, unit) = (self.plan, &self.matrices, self.plan.units.residual);
+        let [shortfalls, weights] =
+            self.evaluate([&plan.sigmoid(unit)?, &plan.weight()?], log_odds)?;
         let (weighted, hessian) = self.hessian(&weights)?;
-        let root = plan.inverse_root()?.evaluate(matrices, &hessian)?;
-
-        let level = matrices.level(&root);
-        let lowered = |tile| self.evaluator.lower(&shortfalls[tile], level + 1);
-        let residuals = self.residuals(&each(shortfalls.len(), lowered)?, unit)?;
+        let root = plan.inverse_root.evaluate(matrices, &hessian)?;
+        let residuals = self.residuals(&shortfalls, unit)?;
         let gradient = self.gradient(&residuals)?;
-        let gradient = matrices.times_vector(slice::from_ref(&root), &gradient)?;
+        let weighted = matrices.lower_each(&weighted, matrices.level(&root))?;
         let model = Model {
-            loadings: matrices.times_matrix(&matrices.lower_each(&weighted, level)?, &root)?,
-            gradient: gradient[0].clone(),
+            loadings: matrices.times_matrix(&weighted, &root)?,
+            gradient: (matrices.times_vector(slice::from_ref(&root), &gradient)?).remove(0),
             residuals,
             weights,
         };
-        let check = check::check(plan, matrices, log_odds, &hessian, &model.gradient)?;
+        let end = check::End {
+            covariates: &self.people.covariates,
+            log_odds,
+            hessian: &hessian,
+            gradient: &gradient,
+            whitened: &model.gradient,
+        };
+        let check = check::check(plan, matrices, &end)?;
         Ok((model, check))
     }
 
@@ -167,7 +185,7 @@ impl<E: Engine> Fitter<'_, E> {
         let mut hessian = matrices.gram(&weighted, &covariates)?;
         let parameters = self.evaluator.parameters();
         let shift =
-            |slot| -self.plan.hessian_centre * f64::from(slot % layout.width < layout.columns);
+            |slot| -self.plan.hessian_centre() * f64::from(slot % layout.width < layout.columns);
         let shift: Vec<f64> = (0..parameters.slots()).map(shift).collect();
         hessian[0] =
             (self.evaluator).add_plain(&hessian[0], &Plaintext::new(parameters, &shift)?)?;

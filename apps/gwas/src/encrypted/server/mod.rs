@@ -9,7 +9,7 @@ use chimera_ckks::{Engine, Evaluator, KeyPlan, Result, Value};
 use chimera_tfhe_bridge::Sign;
 use rayon::prelude::*;
 
-pub use self::fit::{People, fit};
+pub use self::fit::{Fitter, People};
 pub use self::scan::{Diagonal, Scan, Scores};
 use super::plan::{Plan, Ring};
 
@@ -21,7 +21,7 @@ pub fn keys_needed(plan: &Plan, sign: Option<&Sign>) -> crate::Result<[KeyPlan; 
         outcome: vec![input.clone(); layout.tiles()],
         covariates: vec![vec![input; layout.width]; layout.tiles()],
     };
-    let (model, _) = fit(plan, &deep, &people, &|| ())?;
+    let (model, _) = Fitter::new(plan, &deep, &people).round(plan.recipe.rounds()[0], &|| ())?;
     let scan = Scan::new(plan, &shallow, &deep, &model)?;
     let level = plan.scan_level();
     let diagonal = [shallow.input(level)?, shallow.input(level - 1)?];

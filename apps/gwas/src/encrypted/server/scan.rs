@@ -122,10 +122,11 @@ impl<'a, E: Engine> Scan<'a, E> {
         })
     }
 
-    /// u² − T²·v, which is positive for a hit.
+    /// u² − T²·v less a small margin, which is positive for a hit.
     pub fn excess(&self, Scores { u, v }: &Scores<E>, threshold: f64) -> Result<Value<E>> {
         let evaluator = self.evaluator;
-        let limit = evaluator.mul_constant(v, self.plan.squared_threshold(threshold))?;
+        let limit = evaluator.mul_constant(v, self.plan.units.squared(threshold))?;
+        let limit = evaluator.add_constant(&limit, self.plan.excess_margin(threshold))?;
         evaluator.sub(&evaluator.mul(u, u)?, &limit)
     }
 }

@@ -62,26 +62,25 @@ impl Spec {
         }
     }
 
+    pub(crate) fn check(&self) -> Result<()> {
+        let scales = &self.scale_bits;
+        let fault = if scales.is_empty() || !scales.iter().all(|s| SCALE_BITS.contains(s)) {
+            "each level needs a scale of 20 to 60 bits"
+        } else if !(1.0..=100.0).contains(&self.headroom_bits) {
+            "the headroom must be from 1 to 100 bits"
+        } else if !(0.0..=f64::MAX).contains(&self.reserve_bits) {
+            "the reserve must be zero or more bits"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Invalid(fault.into()))
+    }
+
     /// Chooses the primes, and refuses anything insecure.
     pub fn build(&self) -> Result<Parameters> {
-        let scales = &self.scale_bits;
-        let (Some(&top), true) = (scales.last(), scales.iter().all(|s| SCALE_BITS.contains(s)))
-        else {
-            return Err(Error::Invalid(
-                "each level needs a scale of 20 to 60 bits".into(),
-            ));
-        };
-        if !(1.0..=100.0).contains(&self.headroom_bits) {
-            return Err(Error::Invalid(
-                "the headroom must be from 1 to 100 bits".into(),
-            ));
-        }
+        self.check()?;
+        let (scales, top) = (&self.scale_bits, self.scale_bits[self.scale_bits.len() - 1]);
         let bits = self.headroom_bits + top + scales[1..].iter().sum::<f64>();
-        if !(0.0..=f64::MAX).contains(&self.reserve_bits) {
-            return Err(Error::Invalid(
-                "the reserve must be zero or more bits".into(),
-            ));
-        }
         let chain = chain_for(bits + self.reserve_bits, self.log_degree, self.security)?;
         let basis = chain.modulus(bits)?;
         // Primes only come near the sizes asked of them. The top scale gives up the difference, so

@@ -9,8 +9,9 @@ use num_complex::Complex64;
 
 use super::Series;
 use super::budget::{Budget, cost};
+use super::circuit::plus_conjugates;
 use crate::polynomial::{Batch, Family, Powers, depth};
-use crate::{Algebra, Chebyshev, Engine, Result, SlotMap, Value};
+use crate::{Algebra, Chebyshev, Engine, Result, Value};
 
 const SQUARINGS: std::ops::RangeInclusive<usize> = 1..=6;
 const MAX_DEGREE: usize = 63;
@@ -105,13 +106,7 @@ impl Circle {
         let (mut powers, evaluator) = (Powers::new(batch, Family::Monomial, z, terms), batch.0);
         let real_parts = |polynomial: &Vec<Complex64>| {
             let halves = powers.evaluate(polynomial, level - self.depth())?;
-            let conjugates =
-                evaluator.map_batch(&halves.iter().collect::<Vec<_>>(), SlotMap::Conjugation)?;
-            halves
-                .iter()
-                .zip(&conjugates)
-                .map(|(x, y)| evaluator.add(x, y))
-                .collect()
+            plus_conjugates(evaluator, &halves)
         };
         self.polynomials.iter().map(real_parts).collect()
     }

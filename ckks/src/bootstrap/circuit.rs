@@ -35,10 +35,16 @@ impl Bootstrap {
         let Some(shrink) = self.design.shrink else {
             return Ok(first);
         };
-        let coarse: Values<E> = first
+        // The second pass corrects no imaginary part, so a real result must lose its own.
+        let real = self.design.real;
+        let factor = if real { shrink / 2.0 } else { shrink };
+        let mut coarse: Values<E> = first
             .iter()
-            .map(|y| times(evaluator, &y[0], shrink))
+            .map(|y| times(evaluator, &y[0], factor))
             .collect();
+        if real {
+            coarse = plus_conjugates(evaluator, &coarse)?;
+        }
         let errors = (inputs.iter().zip(&coarse))
             .map(|(x, y)| evaluator.sub(&entering(x, shrink)?, &entering(y, shrink)?));
         let corrections = self.pass(evaluator, errors.collect::<Result<_>>()?)?;
@@ -54,7 +60,7 @@ impl Bootstrap {
     ) -> Result<Vec<Values<E>>> {
         let (count, inner) = (inputs.len(), &evaluator.on(&self.ladder));
         let packed = if self.design.real {
-            paired(evaluator, &inputs)?
+            joined(evaluator, &plus_conjugates(evaluator, &inputs)?)?
         } else {
             inputs
         };
@@ -140,12 +146,15 @@ impl Bootstrap {
     }
 }
 
-/// Twice the real parts of neighbours, as the two parts of one complex value.
-fn paired<E: Engine>(evaluator: &Evaluator<E>, inputs: &[Value<E>]) -> Result<Values<E>> {
-    let conjugates = evaluator.map_batch(&refs(inputs), SlotMap::Conjugation)?;
-    let reals = inputs
+/// Twice the real part of each value.
+pub(super) fn plus_conjugates<E: Engine>(
+    evaluator: &Evaluator<E>,
+    values: &[Value<E>],
+) -> Result<Values<E>> {
+    let conjugates = evaluator.map_batch(&refs(values), SlotMap::Conjugation)?;
+    values
         .iter()
         .zip(&conjugates)
-        .map(|(x, y)| evaluator.add(x, y));
-    joined(evaluator, &reals.collect::<Result<Vec<_>>>()?)
+        .map(|(x, y)| evaluator.add(x, y))
+        .collect()
 }

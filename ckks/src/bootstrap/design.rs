@@ -30,6 +30,16 @@ const LAYERS_UP: u32 = 4;
 const LEAST_SCALE_BITS: f64 = 20.0;
 const LEAST_DROP_BITS: f64 = 14.0;
 
+/// Raises each scale as far as its level needs to stand above the one before.
+pub(super) fn keep_apart(mut below: f64, scales: &mut [f64]) {
+    for scale in scales {
+        *scale = scale
+            .max(LEAST_SCALE_BITS)
+            .max((below + LEAST_DROP_BITS) / 2.0);
+        below = *scale;
+    }
+}
+
 #[derive(Debug)]
 pub(super) enum Periodic {
     Sine(Sine),
@@ -48,6 +58,8 @@ pub(super) struct Design {
     pub shrink: Option<f64>,
     /// The deviation that one source may add to x.
     pub tolerance: f64,
+    /// The deviation that an input's own noise may have.
+    input_tolerance: f64,
     budget: Budget,
     input_bound: f64,
     output_bound: f64,
@@ -60,7 +72,9 @@ impl Design {
         }
         let (degree, error) = (1usize << log_degree, (-f64::from(spec.precision.0)).exp2());
         let (given, slots) = (spec.slots.unwrap_or(degree / 2), degree / 2);
-        if given > slots {
+        if given == 0 {
+            return Err(Error::Invalid("a bootstrap needs at least one slot".into()));
+        } else if given > slots {
             return Err(Error::TooManyValues { given, slots });
         }
         let (budget, slots) = (Budget { error, degree }, given.next_power_of_two());
@@ -69,12 +83,13 @@ impl Design {
             Function::Lookup(functions) => Self::lookup(spec, functions, budget, slots)?,
         };
         let fits = |design: &Self| {
-            let scales = [design.input_scale_bits(), design.output_scale_bits()];
+            let scales = [design.lowest_scale_bits(), design.output_scale_bits()];
             scales.iter().all(|&bits| bits <= 59.5) && design.base_bits() <= 50.0
         };
         design.filter(fits).ok_or(Error::PrecisionOutOfReach {
             bits: spec.precision.0,
-            reason: "a bootstrap keeps at most 40 bits, and a lookup about 20, of its largest value",
+            reason: "a bootstrap keeps at most 40 bits of its bound, and needs a scale about 19 bits \
+                     above its precision, of which 60 is the most",
         })
     }
 
@@ -109,6 +124,7 @@ impl Design {
             gain: angle / TAU / bound,
             shrink,
             tolerance: budget.share() / (TAU * amplitude),
+            input_tolerance: bound / 256.0,
             budget,
             input_bound: bound,
             output_bound: bound,
@@ -138,6 +154,13 @@ impl Design {
         let slope = largest(&|f| if f.is_table { 0.0 } else { f.steepness(1) });
         let curved = (2.0 * budget.curvature() / largest(&|f| f.steepness(2))).sqrt() / 64.0;
         let tolerance = (budget.share() / slope).min(curved).min(1e-4) / TAU;
+        let exact = functions.iter().any(|f| f.is_table);
+        let input_tolerance = period
+            * if exact {
+                curved.min(1e-2) / TAU
+            } else {
+                1.0 / 256.0
+            };
         Ok(Circle::new(functions, budget).map(|circle| Self {
             periodic: Periodic::Circle(circle),
             real: spec.real,
@@ -145,6 +168,7 @@ impl Design {
             gain: period.recip(),
             shrink: None,
             tolerance,
+            input_tolerance,
             budget,
             input_bound: largest(&|f| f.bound),
             output_bound,
@@ -194,16 +218,25 @@ impl Design {
         ((diagonals * period as f64 / 6.0).sqrt() * size / self.tolerance).log2()
     }
 
-    /// log₂ of the least scale for the levels on the way down.
-    pub fn input_scale_bits(&self) -> f64 {
+    /// log₂ of the least scale at which the diagonals on the way down are rounded.
+    pub fn down_bits(&self) -> f64 {
         let stages = self.stages(Direction::ToCoefficients);
         let size = self.input_bound * self.gain / 2.0;
-        let diagonals = self.diagonal_bits(&stages[stages.len() - 1], self.budget.degree / 2, size);
-        // Lowering the first pass's result multiplies it by a rounded constant.
-        let lowering = self
-            .shrink
-            .map_or(0.0, |_| (self.input_bound / self.budget.share()).log2());
-        diagonals.max(lowering).max(LEAST_SCALE_BITS)
+        self.diagonal_bits(&stages[stages.len() - 1], self.budget.degree / 2, size)
+    }
+
+    /// log₂ of the least scale of an input. A rounding there must not move it far from its range,
+    /// or from its entry of a table. Lowering it also multiplies it by a rounded constant.
+    pub fn input_scale_bits(&self) -> f64 {
+        let rounding = self.budget.slot_rounding() / self.input_tolerance;
+        rounding
+            .max(self.input_bound / self.budget.share().max(self.tolerance / self.gain))
+            .log2()
+    }
+
+    /// log₂ of a scale that serves for every level on the way down.
+    pub fn lowest_scale_bits(&self) -> f64 {
+        (self.down_bits().max(self.input_scale_bits())).max(LEAST_SCALE_BITS)
     }
 
     /// log₂ of the least modulus at which x is rounded.
@@ -254,13 +287,8 @@ impl Design {
         // The level of t must also hold the angle.
         let t = scales.len() - 1;
         scales[t] = scales[t].max((2.0 * RaiseKey::BOUND * self.signal_scale()).log2());
-        let mut below = output_bits;
-        for scale in &mut scales {
-            *scale = scale
-                .max(LEAST_SCALE_BITS)
-                .max((below + LEAST_DROP_BITS) / 2.0);
-            below = *scale;
-        }
+        keep_apart(output_bits, &mut scales);
+        let mut below = scales[t];
 
         // A stage's diagonals are rounded at the modulus that it drops, times the signal's growth.
         let stages = self.stages(Direction::ToSlots);

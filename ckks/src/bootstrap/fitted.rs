@@ -5,17 +5,19 @@ use chimera_torus::rlwe::RaiseKey;
 
 use super::BootstrapSpec;
 use super::design::Design;
-use crate::evaluator::require_levels;
+use super::transforms::path_down;
 use crate::{Error, Parameters, Result};
 
 /// An inner scale may be this much short, as each source has a small share of the error.
-const INNER_SLACK_BITS: f64 = 1.0;
+pub(super) const INNER_SLACK_BITS: f64 = 1.0;
 
 pub(super) struct Fitted {
     pub design: Design,
     pub ladder: Parameters,
     pub output_level: usize,
     pub base: Basis,
+    pub boost: f64,
+    pub path_down: Vec<f64>,
 }
 
 impl Fitted {
@@ -28,15 +30,21 @@ impl Fitted {
             spec.output_level.unwrap_or(parameters.levels()),
         );
         parameters.check_level(output.max(input))?;
-        if design.shrink.is_some() {
-            require_levels(input, output)?;
+        if design.shrink.is_some() && output < input {
+            return Err(Error::Invalid(format!(
+                "more than 21 bits take two passes, which need an output level of at least {input}"
+            )));
         }
+        let least = 2.0 * design.signal_scale() * design.gain / parameters.scale(input);
+        let boost = least.max(1.0).ceil();
+        // A real part is taken by adding the conjugate, which doubles it.
+        let doubled = boost * (1.0 + f64::from(design.real));
+        let (path_down, diagonals) = path_down(parameters, &design, doubled);
 
         let scale = |level: usize| parameters.scale(level).log2();
         let scale_bits = design.scale_bits(scale(output));
         let added =
             scale_bits.iter().sum::<f64>() + scale_bits[scale_bits.len() - 1] - scale(output);
-        let lowest = (0..=input).map(scale).fold(f64::INFINITY, f64::min);
         let word = chain.top()[0].bits();
         let base = parameters.modulus(0).bits().min(word + INNER_SLACK_BITS);
         let needs = [
@@ -52,8 +60,13 @@ impl Fitted {
             ),
             (
                 "scale at the lowest levels",
+                design.down_bits() - INNER_SLACK_BITS,
+                diagonals.log2(),
+            ),
+            (
+                "scale at its input level",
                 design.input_scale_bits() - INNER_SLACK_BITS,
-                lowest,
+                scale(input),
             ),
             (
                 "modulus at level 0",
@@ -78,6 +91,8 @@ impl Fitted {
             base: chain.modulus(design.base_bits().min(word))?,
             output_level: output,
             design,
+            boost,
+            path_down,
         })
     }
 }

@@ -22,10 +22,10 @@ pub use series::Series;
 pub use spec::BootstrapSpec;
 
 use self::design::Design;
-use self::fitted::Fitted;
+use self::fitted::{Fitted, INNER_SLACK_BITS};
 use crate::evaluator::require_levels;
 use crate::linear::fourier::Stages;
-use crate::{Engine, Error, Evaluator, KeyPlan, LinearTransform, Parameters, Result, Value};
+use crate::{Bits, Engine, Error, Evaluator, KeyPlan, LinearTransform, Parameters, Result, Value};
 
 /// Taking a real part doubles one rounding and adds another: 2² + 1 in variance.
 const SPLIT_ROUNDINGS: f64 = 5.0;
@@ -53,6 +53,7 @@ pub struct Bootstrap {
     /// Levels 0 to the result's, and then the bootstrap's own.
     ladder: Parameters,
     design: Design,
+    precision: Bits,
     output_level: usize,
     /// The integer by which an input is first multiplied, which costs no level.
     boost: f64,
@@ -76,17 +77,17 @@ impl Bootstrap {
             ladder,
             output_level,
             base,
+            boost,
+            path_down,
         } = Fitted::new(parameters, spec)?;
         let input_level = design.input_level();
-        let least = 2.0 * design.signal_scale() * design.gain / parameters.scale(input_level);
-        let boost = least.max(1.0).ceil();
-        // A real part is taken by adding the conjugate, which doubles it.
-        let down = transforms::down(parameters, &design, boost * (1.0 + f64::from(design.real)));
+        let down = transforms::down(parameters, &design, &path_down);
         let mut bootstrap = Self {
             parameters: parameters.clone(),
             up: transforms::up(&ladder, &design, &base),
             join: (design.packs_parts()).then(|| transforms::join(&ladder, design.slots)),
             keys: KeyPlan::default(),
+            precision: spec.precision,
             ladder,
             design,
             output_level,
@@ -144,6 +145,17 @@ impl Bootstrap {
         for x in inputs {
             evaluator.accept(x)?;
             require_levels(self.input_level(), x.level())?;
+            let (needed, available) = (
+                self.design.input_scale_bits(),
+                x.parameters().scale(x.level()).log2(),
+            );
+            if available < needed - INNER_SLACK_BITS {
+                return Err(Error::ScaleTooSmall {
+                    bits: self.precision.0,
+                    needed: needed.ceil() as u32,
+                    available: available.round() as u32,
+                });
+            }
         }
         self.prepare(evaluator)?;
         let batches = inputs.chunks(MAX_BATCH << usize::from(self.design.real));

@@ -2,7 +2,7 @@
 
 use chimera_torus::ring::LOG_DEGREES;
 
-use super::design::Design;
+use super::design::{Design, keep_apart};
 use super::fitted::Fitted;
 use super::{Bootstrap, Series};
 use crate::parameters::WORD_SNAP_BITS;
@@ -46,7 +46,8 @@ impl BootstrapSpec {
     }
 
     /// Applies each of some series of one period to every real slot, to within 2^-`precision`.
-    /// A table's result always rounds to the right entry, as its precision is at least 3 bits.
+    /// A table's precision is at least 3 bits, so its result rounds to the right entry. That allows
+    /// for the noise of one encryption or product in the input; [`Series::table`] bounds any more.
     pub fn lookup(functions: &[Series], precision: Bits) -> Self {
         let exact = functions.iter().any(|series| series.is_table);
         Self {
@@ -118,12 +119,21 @@ impl Spec {
             Err(Error::UnsuitedToBootstrap { .. }) => with_margin(log_degree, 1.1),
             other => other,
         };
-        let moderate = (first..last)
-            .filter_map(|log_degree| attempt(log_degree).ok())
-            .find(|&(_, digits)| digits <= MAX_KEY_DIGITS);
-        moderate
-            .map_or_else(|| attempt(last), Ok)
-            .map(|found| found.0)
+        let (mut best, mut refusal): (Option<(Self, usize)>, _) = (None, None);
+        for log_degree in first..=last {
+            match attempt(log_degree) {
+                Ok((spec, digits)) if digits <= MAX_KEY_DIGITS => return Ok(spec),
+                Ok(found) => best = best.filter(|best| best.1 <= found.1).or(Some(found)),
+                // A larger ring may cure insecurity, so any other cause says more.
+                Err(error) => {
+                    refusal = refusal
+                        .filter(|earlier| !is_insecure(earlier))
+                        .or(Some(error))
+                }
+            }
+        }
+        best.map(|best| best.0)
+            .ok_or_else(|| refusal.expect("a ring was tried"))
     }
 
     fn in_ring_for(
@@ -132,11 +142,8 @@ impl Spec {
         bootstraps: &[&BootstrapSpec],
         margin_bits: f64,
     ) -> Result<Self> {
-        let Some(&lowest) = self.scale_bits.first() else {
-            return Err(Error::Invalid(
-                "each level needs a scale of 20 to 60 bits".into(),
-            ));
-        };
+        self.check()?;
+        let lowest = self.scale_bits[0];
         let mut spec = self.clone().with_log_degree(log_degree);
         let scales = &mut spec.scale_bits;
         scales.splice(0..0, [lowest; Bootstrap::INPUT_LEVEL]);
@@ -149,10 +156,11 @@ impl Spec {
         let designs = designs.collect::<Result<Vec<_>>>()?;
         for (design, output) in &designs {
             for scale in &mut scales[..=Bootstrap::INPUT_LEVEL] {
-                *scale = scale.max(design.input_scale_bits());
+                *scale = scale.max(design.lowest_scale_bits() + margin_bits);
             }
             scales[*output] = scales[*output].max(design.output_scale_bits() + margin_bits);
         }
+        keep_apart(scales[0], &mut scales[1..]);
         for (design, _) in &designs {
             let least = (design.base_bits() - scales[0]).max(design.headroom_bits());
             spec.headroom_bits = spec.headroom_bits.max(least);
@@ -166,4 +174,8 @@ impl Spec {
         }
         Ok(spec)
     }
+}
+
+fn is_insecure(error: &Error) -> bool {
+    matches!(error, Error::Torus(chimera_torus::Error::Insecure { .. }))
 }

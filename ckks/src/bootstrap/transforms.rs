@@ -2,7 +2,8 @@
 //!
 //! A layer of butterflies is √2 times a unitary map. So the signal has a *scale* of its own at each
 //! stage: the ratio of the slots of the phase to x spread by a unitary map. The gains move that
-//! scale evenly from where a transform starts to where it must end.
+//! scale along a *path*. A stage's diagonals are in effect rounded at the modulus that it drops,
+//! times the signal's growth.
 
 use std::ops::Range;
 
@@ -15,21 +16,21 @@ use crate::linear::Periodic;
 use crate::linear::fourier::{self, Direction, Stages};
 use crate::{Diagonals, LinearTransform, Parameters};
 
-/// The stages from `level` down, between two scales of the signal.
+/// The stages from `level` down, which take the signal through the scales of `path`.
 fn stages(
     ladder: &Parameters,
     level: usize,
     (layers, direction, cycle): (Vec<Range<u32>>, Direction, usize),
-    [first, last]: [f64; 2],
+    path: &[f64],
 ) -> Vec<Diagonals> {
-    let growth = (last / first).powf(1.0 / layers.len() as f64);
     let stage = |(i, layers): (usize, Range<u32>)| {
         let root = (layers.len() as f64 / 2.0).exp2();
         let unitary = match direction {
             Direction::ToCoefficients => root.recip(),
             Direction::ToSlots => root,
         };
-        let gain = unitary * growth * ladder.scale(level - i) / ladder.scale(level - i - 1);
+        let gain =
+            unitary * path[i + 1] / path[i] * ladder.scale(level - i) / ladder.scale(level - i - 1);
         fourier::stage(cycle, layers, direction, gain)
     };
     layers.into_iter().enumerate().map(stage).collect()
@@ -52,17 +53,31 @@ fn finish(
     )
 }
 
-/// The way down to the torus form, for inputs that were first multiplied by `boost`.
+/// The way down for inputs that were first multiplied by `boost`, and the least scale at which a
+/// diagonal is then rounded. The path evens those scales out, as far as it can without a dip.
+pub(super) fn path_down(ladder: &Parameters, design: &Design, boost: f64) -> (Vec<f64>, f64) {
+    let level = design.input_level();
+    let first = ladder.scale(level) * boost / design.gain;
+    let last = ladder.capacity(0) * ladder.scale(0) * (ladder.slots() as f64).sqrt();
+    let dropped = |from: usize, to: usize| ladder.modulus(from).ratio(ladder.modulus(to));
+    let (mut path, mut least) = (vec![first], f64::INFINITY);
+    for (stage, from) in (1..=level).rev().enumerate() {
+        let even = (dropped(from, 0) * last / path[stage]).powf(1.0 / from as f64);
+        let drop = dropped(from, from - 1);
+        path.push((path[stage] * even / drop).max(design.signal_scale().min(last)));
+        least = least.min(drop * path[stage + 1] / path[stage]);
+    }
+    (path, least)
+}
+
+/// The way down to the torus form.
 ///
 /// With few slots it zeroes the others. Those kept then lie in a subring's coefficients, at a
 /// fraction of their size, among others that the sum after the raise removes.
-pub(super) fn down(ladder: &Parameters, design: &Design, boost: f64) -> Stages {
+pub(super) fn down(ladder: &Parameters, design: &Design, path: &[f64]) -> Stages {
     let (direction, cycle) = (Direction::ToCoefficients, ladder.slots());
     let layers = design.stages(direction);
-    let (level, spread) = (layers.len(), (cycle as f64).sqrt());
-    let first = ladder.scale(level) * boost / design.gain;
-    let last = ladder.capacity(0) * ladder.scale(0) * spread;
-    let matrices = stages(ladder, level, (layers, direction, cycle), [first, last]);
+    let matrices = stages(ladder, layers.len(), (layers, direction, cycle), path);
     let kept = (design.copies() as f64).sqrt();
     let mask = Periodic::from_fn(cycle, |j| (kept * f64::from(j < design.slots)).into());
     finish(ladder, matrices, cycle, mask)
@@ -75,7 +90,9 @@ pub(super) fn up(ladder: &Parameters, design: &Design, base: &Basis) -> Stages {
     let layers = design.stages(direction);
     let first = design.raised_scale(base.ratio(&Basis::from_iter([])));
     let last = ladder.scale(top - layers.len()) / (2.0 * RaiseKey::BOUND);
-    let matrices = stages(ladder, top, (layers, direction, cycle), [first, last]);
+    let point = |stage: usize| first * (last / first).powf(stage as f64 / layers.len() as f64);
+    let path: Vec<f64> = (0..=layers.len()).map(point).collect();
+    let matrices = stages(ladder, top, (layers, direction, cycle), &path);
     let turn = |j| {
         if j >= cycle && design.packs_parts() {
             -Complex64::I

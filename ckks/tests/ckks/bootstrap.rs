@@ -190,3 +190,49 @@ fn a_vector_of_one_extreme_value_is_refreshed_in_simulation() {
         assert_within(&y, &x, 20.0);
     }
 }
+
+#[test]
+fn uneven_ladders_and_real_passes_meet_their_precision_in_simulation() {
+    let refresh = |bound, bits| BootstrapSpec::refresh(bound, Bits(bits));
+    let mut cases = vec![
+        (1, 35.0, refresh(1.0, 30).real(), 1.0, 30),
+        (19, 35.0, refresh(1.0, 40), 1.0, 40),
+    ];
+    cases.extend((0..=3).map(|level| {
+        (
+            1,
+            35.0,
+            refresh(1e-3, 30).with_output_level(level),
+            1e-3,
+            30,
+        )
+    }));
+    cases.extend([
+        (5, 20.0, refresh(1.0, 21), 1.0, 21),
+        (1, 60.0, refresh(1.0, 12), 1.0, 12),
+    ]);
+    for (levels, scale_bits, spec, bound, bits) in cases {
+        let parameters = Spec::new(levels, scale_bits)
+            .for_bootstraps(&[&spec])
+            .unwrap();
+        let parameters = parameters.build().unwrap();
+        let [y, mut x] = simulate(&parameters, &spec, &square(&parameters, 9, bound));
+        if spec == spec.clone().real() {
+            x = map(&x, |x| x.re);
+        }
+        assert_within(&y, &x, bits.into());
+    }
+}
+
+#[test]
+fn a_lazy_product_is_refreshed_in_simulation() {
+    let spec = BootstrapSpec::refresh(2.0, Bits(14));
+    let parameters = parameters_for(16, 2, &[&spec]);
+    let simulator = Evaluator::simulated(&parameters, 1);
+    let x = simulator.input(&square(&parameters, 10, 1.0), 4).unwrap();
+    let product = simulator.mul_lazy(&x, &x).unwrap();
+    let y = Bootstrap::new(&parameters, &spec)
+        .unwrap()
+        .apply(&simulator, &product);
+    assert_within(y.unwrap().data(), product.data(), 14.0);
+}

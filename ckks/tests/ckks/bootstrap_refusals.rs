@@ -163,6 +163,11 @@ fn impossible_requests_are_refused() {
         plan(coarse().with_slots(usize::MAX)),
         Error::TooManyValues { .. }
     );
+    assert_refused!(plan(coarse().with_slots(0)), Error::Invalid(_));
+    assert_refused!(
+        Spec::new(1, f64::NAN).for_bootstraps(&[&coarse()]),
+        Error::Invalid(_)
+    );
     assert_refused!(
         plan(coarse().with_output_level(5)),
         Error::TooFewLevels { .. }

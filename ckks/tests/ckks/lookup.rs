@@ -1,6 +1,6 @@
 //! Tables and Fourier series on every slot at once.
 
-use chimera_ckks::{Bits, Bootstrap, BootstrapSpec, Complex64, Evaluator, Series, Spec};
+use chimera_ckks::{Bits, Bootstrap, BootstrapSpec, Complex64, Error, Evaluator, Series, Spec};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
@@ -189,4 +189,47 @@ fn weights_move_a_series_towards_its_samples() {
     let fit = |weight| Series::fit_weighted(&samples(weight), -1.0..=1.0, 7).unwrap();
     let (even, centred) = (fit(|_| 1.0), fit(|x| (-200.0 * x * x).exp() + 1e-4));
     assert!(centred.at(0.0).abs() < 0.75 * even.at(0.0).abs());
+}
+
+#[test]
+fn series_of_different_degrees_share_a_bootstrap_in_simulation() {
+    let series = [1, 6, 40].map(|degree| Series::fit(f64::tanh, -3.0..=3.0, degree).unwrap());
+    let spec = BootstrapSpec::lookup(&series, Bits(10));
+    let parameters = parameters_for(16, 0, &[&spec]);
+    let simulator = Evaluator::simulated(&parameters, 1);
+    let x = map(&reals(&parameters, 7), |x| 3.0 * x);
+    let bootstrap = Bootstrap::new(&parameters, &spec).unwrap();
+    let results = bootstrap.apply_batch(&simulator, &[&simulator.input(&x, 3).unwrap()]);
+    for (y, series) in results.unwrap()[0].iter().zip(&series) {
+        assert_within(y.data(), &map(&x, |x| series.at(x.re)), 10.0);
+    }
+}
+
+#[test]
+fn a_table_of_large_entries_gets_a_fine_input_level_and_refuses_a_coarse_one() {
+    let table: Vec<f64> = random_table(16, 8)
+        .iter()
+        .map(|&m| f64::from(m) * 4369.0)
+        .collect();
+    let spec = BootstrapSpec::lookup(&[Series::table(&table).unwrap()], Bits(3));
+    let parameters = Spec::new(2, 25.0)
+        .for_bootstraps(&[&spec])
+        .unwrap()
+        .build()
+        .unwrap();
+    let simulator = Evaluator::simulated(&parameters, 1);
+    let (bootstrap, x) = (
+        Bootstrap::new(&parameters, &spec).unwrap(),
+        integers(parameters.slots(), 16, 0),
+    );
+    let from = |level| bootstrap.apply(&simulator, &simulator.input(&x, level).unwrap());
+    assert_within(
+        from(3).unwrap().data(),
+        &map(&x, |m| table[m.rem_euclid(16.0) as usize]),
+        3.0,
+    );
+    assert!(matches!(
+        from(4),
+        Err(Error::ScaleTooSmall { available: 25, .. })
+    ));
 }

@@ -1,8 +1,9 @@
 //! Polynomials in evaluation form, where products are element-wise.
 
 use std::fmt;
-use std::ops::{Add, Sub};
+use std::ops::{Add, Deref, Sub};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use zeroize::Zeroize;
 
@@ -15,14 +16,44 @@ use crate::backend::Row;
 pub struct Poly {
     ring: Ring,
     basis: Basis,
-    rows: Arc<[Row]>,
+    rows: Arc<Rows>,
+}
+
+struct Rows {
+    rows: Vec<Row>,
+    /// Set when one of several clones is wiped, so that the last to go clears the memory.
+    secret: AtomicBool,
+}
+
+impl Rows {
+    fn wipe(&mut self) {
+        // The pool keeps a row reachable, so the compiler cannot drop this write.
+        self.rows.iter_mut().for_each(|row| row.fill(0));
+    }
+}
+
+impl Drop for Rows {
+    fn drop(&mut self) {
+        if *self.secret.get_mut() {
+            self.wipe();
+        }
+    }
+}
+
+impl Deref for Rows {
+    type Target = [Row];
+
+    fn deref(&self) -> &[Row] {
+        &self.rows
+    }
 }
 
 impl Poly {
     pub(crate) fn from_rows(ring: &Ring, basis: &Basis, rows: Vec<Row>) -> Self {
         assert_eq!(rows.len(), basis.len());
         let (ring, basis) = (ring.clone(), basis.clone());
-        let rows = rows.into();
+        let secret = AtomicBool::new(false);
+        let rows = Arc::new(Rows { rows, secret });
         Self { ring, basis, rows }
     }
 
@@ -221,16 +252,20 @@ impl Sub for &Poly {
 
 impl PartialEq for Poly {
     fn eq(&self, other: &Self) -> bool {
-        self.basis == other.basis && self.rows.iter().zip(&*other.rows).all(|(a, b)| **a == **b)
+        self.basis == other.basis
+            && self
+                .rows
+                .iter()
+                .zip(other.rows.iter())
+                .all(|(a, b)| **a == **b)
     }
 }
 
 impl Zeroize for Poly {
     fn zeroize(&mut self) {
-        // A clone keeps the rows alive, and the last one to be wiped clears them.
-        for row in Arc::get_mut(&mut self.rows).into_iter().flatten() {
-            // The pool keeps the row reachable, so the compiler cannot drop this write.
-            row.fill(0);
+        match Arc::get_mut(&mut self.rows) {
+            Some(rows) => rows.wipe(),
+            None => self.rows.secret.store(true, Ordering::Relaxed),
         }
     }
 }

@@ -18,6 +18,14 @@ pub enum Error {
     TooFewLevels { needed: usize, available: usize },
     #[error("{given} values do not fit in {slots} slots; split them, or use a larger ring")]
     TooManyValues { given: usize, slots: usize },
+    #[error("the shapes do not match: the number of {what} is {given}, but must be {needed}")]
+    ShapeMismatch {
+        what: &'static str,
+        given: usize,
+        needed: usize,
+    },
+    #[error("the matrix has more {what} than the limit of {most}; split it into blocks")]
+    MatrixTooLarge { what: &'static str, most: usize },
     #[error("value {index} is not a finite number")]
     NotFinite { index: usize },
     #[error("the values are too large for level {level}; scale them down, or add headroom")]

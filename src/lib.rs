@@ -18,4 +18,7 @@ struct Readme;
 /// Runs the manual's examples as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/approximation.md")]
+#[doc = include_str!("../docs/matrices.md")]
+#[doc = include_str!("../docs/bootstrap.md")]
 struct Manual;

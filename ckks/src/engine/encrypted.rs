@@ -6,7 +6,7 @@ use chimera_torus::ring::Basis;
 use chimera_torus::rlwe::{Ciphertext, GaloisKey, GiantStep, Steps};
 use rayon::prelude::*;
 
-use super::{Engine, Multiple};
+use super::{Engine, Multiple, Sum};
 use crate::linear::Encoding;
 use crate::{
     Error, EvaluationKeys, Evaluator, KeyPlan, LinearTransform, Parameters, Plaintext, Result,
@@ -161,11 +161,7 @@ impl Engine for Encrypted {
         Ok(x.switch_modulus(self.parameters.modulus(level - 1))?)
     }
 
-    fn relinearize(
-        &self,
-        sums: &[(&Ciphertext, Vec<Multiple<Ciphertext>>)],
-        level: usize,
-    ) -> Result<Vec<Ciphertext>> {
+    fn relinearize(&self, sums: &[Sum<Ciphertext>], level: usize) -> Result<Vec<Ciphertext>> {
         let key = self.key_at(level, EvaluationKeys::relinearization)?;
         let lowered: Vec<_> = sums
             .iter()

@@ -19,6 +19,8 @@ use crate::{KeyPlan, LinearTransform, Parameters, Plaintext, Result, SlotMap};
 
 /// (x, its level, factor) stands for x·factor.
 pub type Multiple<'a, Data> = (&'a Data, usize, f64);
+/// A product that is not yet relinearised, and multiples to add to it.
+pub type Sum<'a, Data> = (&'a Data, Vec<Multiple<'a, Data>>);
 
 /// A way to run an algorithm: [`Encrypted`], [`Simulated`] or [`Traced`]. Use it through
 /// [`crate::Evaluator`].
@@ -62,11 +64,7 @@ pub trait Engine: Sized + Send + Sync + 'static {
     /// From the squared scale of `level` to the level below.
     fn rescale(&self, x: &Self::Data, level: usize) -> Result<Self::Data>;
     /// The same for several products, each plus multiples of values at `level` or above.
-    fn relinearize(
-        &self,
-        sums: &[(&Self::Data, Vec<Multiple<Self::Data>>)],
-        level: usize,
-    ) -> Result<Vec<Self::Data>>;
+    fn relinearize(&self, sums: &[Sum<Self::Data>], level: usize) -> Result<Vec<Self::Data>>;
     /// The sum of multiples of values from higher levels, at level `to`.
     fn combine(&self, terms: &[Multiple<Self::Data>], to: usize) -> Result<Self::Data>;
     /// Each of some rotations or conjugations of x, none of them the identity.

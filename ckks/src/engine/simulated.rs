@@ -10,7 +10,7 @@ use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
 
-use super::{Engine, Multiple};
+use super::{Engine, Multiple, Sum};
 use crate::{
     Bits, Error, Evaluator, LinearTransform, Parameters, Plaintext, Result, SlotMap, Value,
     encoder, release,
@@ -270,12 +270,8 @@ impl Engine for Simulated {
         Ok(self.rounded(x.clone(), level - 1))
     }
 
-    fn relinearize(
-        &self,
-        sums: &[(&Slots, Vec<Multiple<Slots>>)],
-        level: usize,
-    ) -> Result<Vec<Slots>> {
-        let finish = |(product, terms): &(&Slots, Vec<Multiple<Slots>>)| {
+    fn relinearize(&self, sums: &[Sum<Slots>], level: usize) -> Result<Vec<Slots>> {
+        let finish = |(product, terms): &Sum<Slots>| {
             let sum = self.add(product, &self.multiples(terms, level - 1))?;
             self.key_switched(sum, level, level - 1)
         };

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use chimera_torus::ring::Basis;
 
-use super::{Engine, Multiple};
+use super::{Engine, Multiple, Sum};
 use crate::{
     Evaluator, KeyPlan, LinearTransform, Operation, Parameters, Plaintext, Reach, Result, SlotMap,
     Value,
@@ -143,7 +143,7 @@ impl Engine for Traced {
         self.record(level - 1, |trace| trace.rescales += 1)
     }
 
-    fn relinearize(&self, sums: &[(&(), Vec<Multiple<()>>)], level: usize) -> Result<Vec<()>> {
+    fn relinearize(&self, sums: &[Sum<()>], level: usize) -> Result<Vec<()>> {
         self.record(level - 1, |trace| trace.rescales += sums.len())?;
         self.switch(Operation::Multiplication, level, sums.len())
     }

@@ -12,7 +12,7 @@ use crate::{Engine, Evaluator, KeyPlan, Result, Value};
 pub(super) enum Fold {
     /// Every entry is on its own diagonal.
     Flat,
-    /// The input is first repeated.
+    /// The input is first masked, which takes a level, and repeated.
     Tall(Periods),
     /// The output's periods are added up, and the partial sums then masked, which takes a level.
     Wide(Periods),

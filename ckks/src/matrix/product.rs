@@ -32,18 +32,43 @@ impl<E: Engine> TiledMatrix<E> {
         let (left_level, right_level) = (level + LEFT_DEPTH, level + RIGHT_DEPTH);
 
         let parameters = evaluator.parameters();
-        let sigma = permutation(parameters, side, |i, j| i * side + (i + j) % side);
-        let tau = permutation(parameters, side, |i, j| (i + j) % side * side + j);
+        // σ drops the left factor's padding columns, so that no padding reaches a real entry.
+        let sigma = |columns: usize| {
+            let source = |i, j| {
+                Some((i + j) % side)
+                    .filter(|&k| k < columns)
+                    .map(|k| i * side + k)
+            };
+            permutation(parameters, side, source)
+        };
+        let inner = a.grid().1;
+        let (whole, edge) = (
+            (inner > 1).then(|| sigma(side)),
+            sigma(a.columns - (inner - 1) * side),
+        );
+        let tau = permutation(parameters, side, |i, j| Some((i + j) % side * side + j));
         let (row, mut plan) = (side as isize, KeyPlan::default());
         if side > 1 {
             plan = (plan.with_rotations([1, -row], level + 2)).with_rotations([row], level + 1);
         }
-        let plan = tau.keys(sigma.keys(plan, left_level), right_level);
+        let sigmas = || whole.iter().chain([&edge]);
+        let plan = sigmas().fold(tau.keys(plan, right_level), |plan, sigma| {
+            sigma.keys(plan, left_level)
+        });
         evaluator.require_keys(&plan.with_multiplication(level + 1))?;
-        sigma.prepare(evaluator, left_level)?;
+        sigmas().try_for_each(|sigma| sigma.prepare(evaluator, left_level))?;
         tau.prepare(evaluator, right_level)?;
 
-        let mut ahead = permuted(evaluator, &sigma, &self.tiles, left_level)?;
+        let mut ahead = Vec::new();
+        for tiles in self.tiles.chunks(inner) {
+            for (sigma, tiles) in whole
+                .iter()
+                .zip([&tiles[..inner - 1]])
+                .chain([(&edge, &tiles[inner - 1..])])
+            {
+                ahead.extend(permuted(evaluator, sigma, tiles, left_level)?);
+            }
+        }
         let mut rights = permuted(evaluator, &tau, &right.tiles, right_level)?;
         let across = b.grid().1;
         let lefts = lowered(evaluator, &ahead, level + 1)?;
@@ -68,19 +93,21 @@ impl<E: Engine> TiledMatrix<E> {
     }
 }
 
-/// The map that fills row i and column j of a tile from slot `source(i, j)`.
+/// The map that fills row i and column j of a tile from slot `source(i, j)`, or with zero.
 fn permutation(
     parameters: &Parameters,
     side: usize,
-    source: impl Fn(usize, usize) -> usize,
+    source: impl Fn(usize, usize) -> Option<usize>,
 ) -> Blocks {
     let area = side * side;
-    let terms = (0..area).map(|slot| Term {
-        output: 0,
-        input: 0,
-        offset: (area + source(slot / side, slot % side) - slot) % area,
-        slot,
-        value: 1.0,
+    let terms = (0..area).filter_map(|slot| {
+        Some(Term {
+            output: 0,
+            input: 0,
+            offset: (area + source(slot / side, slot % side)? - slot) % area,
+            slot,
+            value: 1.0,
+        })
     });
     Blocks::new(parameters, 1, Pattern::single(area), terms)
 }

@@ -13,17 +13,16 @@ const FEW_DIAGONALS: usize = 32;
 /// Whether a thin matrix may cost about min(rows, columns) diagonals instead of rows + columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shortcuts {
-    /// It may. A wide matrix then takes a second level to clear its partial sums, and a tall one
-    /// **needs the slots past its input's length to be zero**.
+    /// It may, for a second level: a wide matrix clears its partial sums, and a tall one the slots
+    /// past its input.
     Allowed,
-    /// It may not: the product takes one level, and ignores the slots past the input's length.
+    /// It may not: the product takes one level.
     Forbidden,
 }
 
 /// A matrix in the clear, for vectors that fill consecutive ciphertexts from slot 0.
 ///
-/// The slots past a result's length are zero. Those past an input's length should be too, as they
-/// are after encryption: see [`Shortcuts`].
+/// The slots past a result's length are zero. Those past an input's length are ignored.
 #[derive(Debug)]
 pub struct PublicMatrix {
     parameters: Parameters,
@@ -31,7 +30,7 @@ pub struct PublicMatrix {
     diagonals: usize,
     fold: Fold,
     blocks: Blocks,
-    /// Ones in the result's slots, if the fold leaves partial sums in the others.
+    /// Ones along the short side, if there is a fold.
     mask: Option<Plaintext>,
 }
 
@@ -90,7 +89,7 @@ impl PublicMatrix {
             (Err(_), Some(folded)) => folded,
             (flat, _) => (Fold::Flat, flat?),
         };
-        let mask = || Plaintext::new(parameters, &vec![1.0; rows]);
+        let mask = || Plaintext::new(parameters, &vec![1.0; rows.min(columns)]);
         let (outputs, pattern) = (rows.div_ceil(slots), Pattern::single(slots));
         Ok(Self {
             parameters: parameters.clone(),
@@ -98,7 +97,7 @@ impl PublicMatrix {
             diagonals,
             fold,
             blocks: Blocks::new(parameters, outputs, pattern, terms(fold)),
-            mask: matches!(fold, Fold::Wide(_)).then(mask).transpose()?,
+            mask: (fold != Fold::Flat).then(mask).transpose()?,
         })
     }
 
@@ -107,7 +106,7 @@ impl PublicMatrix {
         self.shape
     }
 
-    /// The levels that a product takes: one, or two for a wide matrix's shortcut.
+    /// The levels that a product takes: one, or two with a shortcut.
     pub fn depth(&self) -> usize {
         1 + usize::from(self.mask.is_some())
     }
@@ -123,6 +122,7 @@ impl PublicMatrix {
         self.parameters.check_same(evaluator.parameters())?;
         self.parameters.check_level(level)?;
         require_levels(self.depth(), level)?;
+        let level = level - usize::from(matches!(self.fold, Fold::Tall(_)));
         evaluator.require_keys(&self.blocks.keys(self.fold.keys(level), level))?;
         self.blocks.prepare(evaluator, level)
     }
@@ -155,11 +155,17 @@ impl PublicMatrix {
 
         let spread = vectors.iter().map(|&x| {
             let parts = lowered(evaluator, x, level)?.into_iter();
-            parts.map(|x| self.fold.spread(evaluator, x)).collect()
+            let spread = |x| match (self.fold, &self.mask) {
+                (Fold::Tall(_), Some(mask)) => {
+                    self.fold.spread(evaluator, evaluator.mul_plain(&x, mask)?)
+                }
+                _ => Ok(x),
+            };
+            parts.map(spread).collect()
         });
         let spread = spread.collect::<Result<Vec<_>>>()?;
         let mut results = self.blocks.apply(evaluator, &spread)?;
-        if let Some(mask) = &self.mask {
+        if let (Fold::Wide(_), Some(mask)) = (self.fold, &self.mask) {
             for y in results.iter_mut().flatten() {
                 *y = evaluator.mul_plain(&self.fold.gather(evaluator, y)?, mask)?;
             }

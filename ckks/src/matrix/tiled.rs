@@ -11,7 +11,8 @@ pub struct TiledMatrix<E: Engine> {
 }
 
 impl<E: Engine> TiledMatrix<E> {
-    /// From tiles that hold what [`Tiling::pack`] gives, **with zeros in the padding**.
+    /// From tiles that hold what [`Tiling::pack`] gives. The padding may hold any moderate
+    /// values, as it does after a function that is not zero at zero.
     pub fn new(tiling: Tiling, tiles: Vec<Value<E>>) -> Result<Self> {
         check_count("tiles", tiles.len(), tiling.tiles())?;
         if (tiles.iter()).any(|tile| tile.parameters().slots() != tiling.slots) {

@@ -158,3 +158,22 @@ fn rotations_follow_the_operands_and_relinearisations_the_result() {
     assert!(rotations <= 3 * 64 + 5 * 8);
     assert_eq!(work([192, 192, 192, 64]), (9 * rotations, 9, 27 * 64));
 }
+
+#[test]
+fn padding_that_is_not_zero_reaches_no_entry() {
+    let parameters = standard();
+    let simulator = Evaluator::simulated(&parameters, 1);
+    let [s, t] = tilings(&parameters, [5, 6, 3, 4]);
+    let (a, b) = (random(30, 1), random(18, 2));
+    // Adding a constant fills the padding too.
+    let shifted = |tiling, values: &[f64]| {
+        let halves: Vec<f64> = values.iter().map(|x| x - 0.5).collect();
+        let input = |tile: &[f64]| simulator.add_constant(&simulator.input(tile, 3)?, 0.5);
+        TiledMatrix::encrypt(tiling, &halves, input).unwrap()
+    };
+    let deviation = noises(6, 4).sqrt() * step(&parameters, 0);
+    for result in all_products(&simulator, (&a, &shifted(s, &a)), (&b, &shifted(t, &b))) {
+        let entries = result.decrypt(|tile| Ok(tile.data().clone())).unwrap();
+        assert_close(&entries, &map(&product(&a, &b, 6), |x| x), deviation);
+    }
+}

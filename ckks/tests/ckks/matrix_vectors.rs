@@ -71,9 +71,15 @@ fn simulated_products_of_any_shape_are_right_and_padded_with_zeros() {
         let matrix = PublicMatrix::new(&parameters, shape, &values).unwrap();
         let (short, long) = (shape.0.min(shape.1), shape.0.max(shape.1));
         assert!(matrix.diagonals() <= 32.max(8 * short * long.div_ceil(slots)));
-        assert!(matrix.depth() == 1 || shape.0 < shape.1);
+        assert!(matrix.depth() == 1 || long > 4 * short);
 
-        let input = x.chunks(slots).map(|x| simulator.input(x, 2).unwrap());
+        // What lies past the vector's end must not matter.
+        let padded = [
+            x.clone(),
+            vec![0.5; shape.1.next_multiple_of(slots) - shape.1],
+        ]
+        .concat();
+        let input = padded.chunks(slots).map(|x| simulator.input(x, 2).unwrap());
         let y = matrix
             .apply(&simulator, &input.collect::<Vec<_>>())
             .unwrap();

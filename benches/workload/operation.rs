@@ -33,8 +33,8 @@ impl Operation {
     fn new(multiply: bool, (log_degree, levels): (u32, usize)) -> Result<Self> {
         let mut spec = Spec::new(levels, 40.0).with_log_degree(log_degree);
         // At equal scales both sides end at the noise of one rounding, and chance decides which is
-        // more precise. One more bit for the result settles it, at the cost of a larger modulus.
-        spec.scale_bits[levels - usize::from(multiply)] += 1.0;
+        // more precise. A little more scale for the result settles it, and enlarges the modulus.
+        spec.scale_bits[levels - usize::from(multiply)] += if multiply { 1.0 } else { 0.7 };
         let parameters = spec.build()?;
         let secret = SecretKey::generate(&parameters)?;
         let plan = if multiply {

@@ -11,7 +11,7 @@ use crate::ring::Prime;
 
 /// One digit of a key switch, modulo one prime.
 pub(crate) enum Digit<'a> {
-    /// Transformed in place on the way.
+    /// Transformed in place on the way, and then fit only for another key of as many digits.
     Coefficients(&'a mut [u64]),
     Evaluations(&'a [u64]),
 }
@@ -59,7 +59,12 @@ pub(super) unsafe fn key_products<L: Lanes>(
     let mut scratch = vec![Scratch::ZERO; if seeded { key.len() } else { 1 }];
     for block in blocks(len) {
         for transform in &transforms {
-            transform.forward(block.clone());
+            // Two calls, so that each is compiled for its constant.
+            if key.len() <= L::LAZY_TERMS {
+                transform.forward(block.clone(), false);
+            } else {
+                transform.forward(block.clone(), true);
+            }
         }
         for (digit, row) in key.iter().enumerate() {
             let [b, a] = row.open(
@@ -94,7 +99,7 @@ pub(super) unsafe fn forward_and_add<L: Lanes>(
     transform.fetch(terms.iter().map(|term| term.0));
     let row = transform.row().cast_mut();
     for block in blocks(len) {
-        transform.forward(block.clone());
+        transform.forward(block.clone(), true);
         for terms in terms.chunks(L::TERMS) {
             for at in block.clone().step_by(2 * L::WIDTH) {
                 let mut sums = [lanes.empty_sum(); 2];

@@ -65,6 +65,8 @@ impl Ifma {
 impl Lanes for Ifma {
     const WIDTH: usize = 8;
     const TERMS: usize = 24;
+    // Each adds under q to the high half, which starts at q and must stay below 8q.
+    const LAZY_TERMS: usize = 6;
     const WIDE_AES: bool = true;
     type Vector = __m512i;
     type Sum = [__m512i; 2];

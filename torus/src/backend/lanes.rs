@@ -15,6 +15,8 @@ pub(super) trait Lanes: Copy {
     const WIDTH: usize;
     /// How many products a `Sum` can take.
     const TERMS: usize;
+    /// How many products a `Sum` can take for `finish` if its x are unreduced results of `forward`.
+    const LAZY_TERMS: usize = 0;
     /// Whether the instruction set has 512-bit AES.
     #[cfg(target_arch = "x86_64")]
     const WIDE_AES: bool = false;

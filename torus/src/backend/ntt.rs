@@ -275,9 +275,10 @@ impl<L: Lanes> Transform<L> {
         }
     }
 
-    /// Leaves canonical evaluations in `block`, once the blocks before it have had their turn.
+    /// Leaves evaluations in `block`, once the blocks before it have had their turn. They are
+    /// canonical if `reduce` is set, and otherwise fit only for [`Lanes::LAZY_TERMS`] products.
     #[inline(always)]
-    pub unsafe fn forward(&self, block: Range<usize>) {
+    pub unsafe fn forward(&self, block: Range<usize>, reduce: bool) {
         let Self {
             lanes, table, row, ..
         } = *self;
@@ -300,8 +301,11 @@ impl<L: Lanes> Transform<L> {
             lane_level::<L, 8, true>(lanes, &mut pairs, table, node);
             fourth = prefetch::<L>(fourth, 2 * PAIRS * L::WIDTH);
             for pair in 0..PAIRS {
-                let [a, b] = pairs[pair];
-                let [a, b] = L::zip(lanes.reduce_forward(a), lanes.reduce_forward(b));
+                let [mut a, mut b] = pairs[pair];
+                if reduce {
+                    [a, b] = [lanes.reduce_forward(a), lanes.reduce_forward(b)];
+                }
+                let [a, b] = L::zip(a, b);
                 L::store(at.add(2 * pair * L::WIDTH), a);
                 L::store(at.add((2 * pair + 1) * L::WIDTH), b);
             }
@@ -354,7 +358,7 @@ pub(super) unsafe fn prefetch<L: Lanes>(from: *const u64, words: usize) -> *cons
 pub(super) unsafe fn forward<L: Lanes>(prime: &Prime, row: &mut [u64]) {
     let (len, transform) = (row.len(), Transform::<L>::new(prime, row));
     for block in blocks(len) {
-        transform.forward(block);
+        transform.forward(block, true);
     }
 }
 

@@ -6,6 +6,8 @@ use std::error::Error;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use chimera_he::torus::ring::{Basis, Poly, Prime, Ring};
+
 /// The median time of a short batch, or of one long operation.
 fn median_seconds(mut operation: impl FnMut()) -> f64 {
     let (batch, mut times) = (Instant::now(), Vec::new());
@@ -27,12 +29,25 @@ fn yardstick() -> Result<f64, Box<dyn Error>> {
     Ok(median_seconds(|| plan.fwd(black_box(&mut row))))
 }
 
+/// Our own forward transform, at the same size.
+fn transform() -> Result<f64, Box<dyn Error>> {
+    let ring = Ring::new(16)?;
+    let basis = Basis::from_iter([&Prime::below(49.0, 16, &[])?]);
+    let small = vec![1; ring.degree()];
+    Ok(median_seconds(|| {
+        drop(black_box(Poly::from_small(&ring, &basis, &small)))
+    }))
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     let name = std::env::args()
         .nth(1)
-        .ok_or("usage: peer_driver WORKLOAD|yardstick")?;
+        .ok_or("usage: peer_driver WORKLOAD|yardstick|transform")?;
     if name == "yardstick" {
         println!("{}", yardstick()?);
+        return Ok(());
+    } else if name == "transform" {
+        println!("{}", transform()?);
         return Ok(());
     }
     let (_, build) =

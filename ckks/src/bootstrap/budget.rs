@@ -2,8 +2,8 @@
 
 use chimera_torus::noise;
 
-/// The permitted error, in deviations of the whole noise. Noise passes 16 of them in one value
-/// of 10^9, and the other third is left for the approximations.
+/// The permitted error, in deviations of the whole noise. Noise passes 16.5 of them in under one
+/// value of 10^10, and the other third is left for the approximations.
 const DEVIATIONS: f64 = 24.0;
 /// The deviation of the whole noise, in those of one of its many inner sources.
 const SOURCES: f64 = 7.0;

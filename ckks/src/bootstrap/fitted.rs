@@ -9,7 +9,7 @@ use super::transforms::path_down;
 use crate::{Error, Parameters, Result};
 
 /// An inner scale may be this much short, as each source has a small share of the error.
-pub(super) const INNER_SLACK_BITS: f64 = 1.0;
+const INNER_SLACK_BITS: f64 = 1.0;
 
 pub(super) struct Fitted {
     pub design: Design,
@@ -65,7 +65,7 @@ impl Fitted {
             ),
             (
                 "scale at its input level",
-                design.input_scale_bits() - INNER_SLACK_BITS,
+                design.input_scale_bits(),
                 scale(input),
             ),
             (

@@ -22,7 +22,7 @@ pub use series::Series;
 pub use spec::BootstrapSpec;
 
 use self::design::Design;
-use self::fitted::{Fitted, INNER_SLACK_BITS};
+use self::fitted::Fitted;
 use crate::evaluator::require_levels;
 use crate::linear::fourier::Stages;
 use crate::{Bits, Engine, Error, Evaluator, KeyPlan, LinearTransform, Parameters, Result, Value};
@@ -149,7 +149,7 @@ impl Bootstrap {
                 self.design.input_scale_bits(),
                 x.parameters().scale(x.level()).log2(),
             );
-            if available < needed - INNER_SLACK_BITS {
+            if available < needed {
                 return Err(Error::ScaleTooSmall {
                     bits: self.precision.0,
                     needed: needed.ceil() as u32,

@@ -46,7 +46,7 @@ impl BootstrapSpec {
     }
 
     /// Applies each of some series of one period to every real slot, to within 2^-`precision`.
-    /// A table's precision is at least 3 bits, so its result rounds to the right entry. That allows
+    /// A table's precision is at least 4 bits, so its result rounds to the right entry. That allows
     /// for the noise of one encryption or product in the input; [`Series::table`] bounds any more.
     pub fn lookup(functions: &[Series], precision: Bits) -> Self {
         let exact = functions.iter().any(|series| series.is_table);
@@ -56,7 +56,7 @@ impl BootstrapSpec {
             ..Self::refresh(
                 1.0,
                 if exact {
-                    precision.max(Bits(3))
+                    precision.max(Bits(4))
                 } else {
                     precision
                 },

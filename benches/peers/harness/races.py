@@ -13,6 +13,7 @@ from .report import Result
 
 OURS = "chimera-he"
 FAST_ROUNDS, SLOW_ROUNDS = 9, 3
+THREAD_ROUNDS = 7
 ARITHMETIC_BITS = 15.0
 LOOKUP_VALUES = 1 << 16
 # An error below one half rounds to the right integer.
@@ -85,10 +86,15 @@ class SlowRace(ABC):
             checked = paired(self.check(ours), self.check(peer))
             ours_setup_s, peer_setup_s = ours.ask("setup"), peer.ask("setup")
             ours_rss, peer_rss = ours.finish(), peer.finish()
-        with started(OURS, our_command, threads=2) as ours:
-            (two_threads_s,) = median_times([ours], SLOW_ROUNDS)
-            self.check(ours)
-            ours.finish()
+        # The machine's speed drifts, so the speed-up too comes from taking turns.
+        with (
+            started(OURS, our_command) as one,
+            started(OURS, our_command, threads=2) as two,
+        ):
+            one_thread_s, two_threads_s = median_times([one, two], THREAD_ROUNDS)
+            self.check(two)
+            one.finish()
+            two.finish()
 
         details = {
             **checked,
@@ -97,12 +103,13 @@ class SlowRace(ABC):
             "ours_peak_rss_bytes": ours_rss,
             "peer_peak_rss_bytes": peer_rss,
             "ours_two_threads_s": two_threads_s,
+            "two_thread_speed_up": round(one_thread_s / two_threads_s, 2),
         }
         note = (
             f"{self.describe(checked, ours_s, peer_s)}; "
             f"set-up {ours_setup_s:.1f} s against {peer_setup_s:.1f}; "
             f"peak {ours_rss / 2**30:.1f} GiB against {peer_rss / 2**30:.1f}; "
-            f"two threads {ours_s / two_threads_s:.2f}x one"
+            f"two threads {one_thread_s / two_threads_s:.2f}x one"
         )
         return Result(name, ours_s, self.peer.name, peer_s, details, note)
 

@@ -3,6 +3,8 @@
 //! The transform is bound by arithmetic and the next step by memory. Taking both a block at a time
 //! lets the first fetch what the second will read, and leaves the block in L1 between them.
 
+use std::ops::Range;
+
 use super::key::{KeyRow, Mask, Scratch};
 use super::lanes::Lanes;
 use super::ntt::{Transform, blocks};
@@ -98,20 +100,49 @@ pub(super) unsafe fn forward_and_add<L: Lanes>(
     let (lanes, mut transform) = (L::new(prime), Transform::<L>::new(prime, row));
     transform.fetch(terms.iter().map(|term| term.0));
     let row = transform.row().cast_mut();
+    // With few terms, the transform's result joins their sum unreduced.
+    let (joins, one) = (
+        L::LAZY_TERMS > 0 && terms.len() <= L::TERMS / 2,
+        L::weight(prime, 1),
+    );
     for block in blocks(len) {
+        if joins {
+            transform.forward(block.clone(), false);
+            add_terms::<L, true>(lanes, row, &terms, one, block);
+            continue;
+        }
         transform.forward(block.clone(), true);
         for terms in terms.chunks(L::TERMS) {
-            for at in block.clone().step_by(2 * L::WIDTH) {
-                let mut sums = [lanes.empty_sum(); 2];
-                for &(term, weight) in terms {
-                    let weight = L::splat_weight(weight);
-                    sums[0] = lanes.accumulate(sums[0], L::load(term.add(at)), weight);
-                    sums[1] = lanes.accumulate(sums[1], L::load(term.add(at + L::WIDTH)), weight);
-                }
-                for (sum, at) in sums.into_iter().zip([row.add(at), row.add(at + L::WIDTH)]) {
-                    L::store(at, lanes.add(L::load(at), lanes.finish_weighted(sum)));
-                }
+            add_terms::<L, false>(lanes, row, terms, one, block.clone());
+        }
+    }
+}
+
+/// row += Σ weight·term in one block. With `LAZY` the row is unreduced, and `one` is the weight 1.
+#[inline(always)]
+unsafe fn add_terms<L: Lanes, const LAZY: bool>(
+    lanes: L,
+    row: *mut u64,
+    terms: &[(*const u64, u64)],
+    one: u64,
+    block: Range<usize>,
+) {
+    for at in block.step_by(2 * L::WIDTH) {
+        let places = [at, at + L::WIDTH];
+        let mut sums = [lanes.empty_sum(); 2];
+        for &(term, weight) in terms {
+            for (sum, at) in sums.iter_mut().zip(places) {
+                *sum = lanes.accumulate(*sum, L::load(term.add(at)), L::splat_weight(weight));
             }
+        }
+        for (sum, at) in sums.into_iter().zip(places) {
+            let own = L::load(row.add(at));
+            let result = if LAZY {
+                lanes.finish_weighted(lanes.accumulate(sum, own, L::splat_weight(one)))
+            } else {
+                lanes.add(own, lanes.finish_weighted(sum))
+            };
+            L::store(row.add(at), result);
         }
     }
 }

@@ -16,6 +16,7 @@ pub(super) trait Lanes: Copy {
     /// How many products a `Sum` can take.
     const TERMS: usize;
     /// How many products a `Sum` can take for `finish` if its x are unreduced results of `forward`.
+    /// Unless this is 0, `finish_weighted` takes one such beside half of [`Self::TERMS`].
     const LAZY_TERMS: usize = 0;
     /// Whether the instruction set has 512-bit AES.
     #[cfg(target_arch = "x86_64")]

@@ -34,9 +34,6 @@ use crate::{CpuPath, Error, Result};
 /// The supported values of log₂ N.
 pub const LOG_DEGREES: std::ops::RangeInclusive<u32> = 7..=17;
 
-/// More rows than this in the making would push their sources out of the last cache.
-const MAX_GROUP_ROWS: usize = 6;
-
 fn check_degree(log_degree: u32) -> Result<()> {
     if LOG_DEGREES.contains(&log_degree) {
         Ok(())
@@ -191,6 +188,9 @@ impl Ring {
         map: impl Fn(Range<usize>) -> Vec<T> + Sync,
     ) -> Vec<T> {
         let threads = self.threads_for(rows);
+        // A group's rows wait in cache for their turn. Only the long digits of the largest rings
+        // save more than that costs by being read less often.
+        let most = if self.log_degree < 16 { 3 } else { 6 };
         // Threads take groups in order, and the last are small so that all finish together.
         let group = |start: usize| {
             let share = if threads == 1 {
@@ -198,7 +198,7 @@ impl Ring {
             } else {
                 2 * (rows - start) / (3 * threads)
             };
-            (start < rows).then(|| start..rows.min(start + share.clamp(2, MAX_GROUP_ROWS)))
+            (start < rows).then(|| start..rows.min(start + share.clamp(2, most)))
         };
         let groups = std::iter::successors(group(0), |last| group(last.end));
         if threads == 1 {

@@ -19,15 +19,15 @@ pub fn all() -> impl Iterator<Item = (String, Builder)> {
     };
     let within = |bits| BootstrapSpec::refresh(1.0, Bits(bits));
     let refreshes = [
-        refresh("15x35", 15, within(19), 1),
-        refresh("17x35", 17, within(20), 1),
-        refresh("batch-of-4", 15, within(19), 4),
-        refresh("30-bits", 10, within(30), 1),
-        refresh("small-ring", 1, within(12), 1),
+        refresh("15x35", (15, 35.0), within(19), 1),
+        refresh("17x35", (17, 35.0), within(20), 1),
+        refresh("batch-of-4", (15, 35.0), within(19), 4),
+        refresh("30-bits", (8, 49.0), within(30), 1),
+        refresh("small-ring", (1, 35.0), within(12), 1),
     ];
     let lookups = [4, 8].map(|bits| named(format!("lookup-{bits}"), move || Job::lookup(bits)));
     let real = named("bootstrap-real".into(), move || {
-        Job::new(15, &within(19).real(), |parameters| {
+        Job::new((15, 35.0), &within(19).real(), |parameters| {
             let reals: Vec<_> = uniform_slots(parameters, 1)
                 .iter()
                 .map(|x| x.re.into())
@@ -36,7 +36,7 @@ pub fn all() -> impl Iterator<Item = (String, Builder)> {
         })
     });
     let sparse = named("bootstrap-256-slots".into(), move || {
-        Job::new(15, &within(19).with_slots(256), |parameters| {
+        Job::new((15, 35.0), &within(19).with_slots(256), |parameters| {
             let slots = uniform_slots(parameters, 1)[..256].repeat(parameters.slots() / 256);
             [slots.clone(), slots]
         })
@@ -53,13 +53,15 @@ struct Job {
 }
 
 impl Job {
-    /// `levels` of 35 bits lie between the input and the result. `values` gives both, end to end.
+    /// The levels lie between the input and the result. `values` gives both, end to end.
     fn new(
-        levels: usize,
+        (levels, scale_bits): (usize, f64),
         spec: &BootstrapSpec,
         values: impl Fn(&Parameters) -> [Vec<Complex64>; 2],
     ) -> Result<Self> {
-        let parameters = Spec::new(levels, 35.0).for_bootstraps(&[spec])?.build()?;
+        let parameters = Spec::new(levels, scale_bits)
+            .for_bootstraps(&[spec])?
+            .build()?;
         let (secret, bootstrap) = (
             SecretKey::generate(&parameters)?,
             Bootstrap::new(&parameters, spec)?,
@@ -79,7 +81,7 @@ impl Job {
         })
     }
 
-    fn refresh(levels: usize, spec: &BootstrapSpec, inputs: u64) -> Result<Self> {
+    fn refresh(levels: (usize, f64), spec: &BootstrapSpec, inputs: u64) -> Result<Self> {
         Self::new(levels, spec, |parameters| {
             let slots: Vec<_> = (0..inputs)
                 .flat_map(|seed| uniform_slots(parameters, seed))
@@ -98,7 +100,7 @@ impl Job {
         };
         let (table, integers): (Vec<_>, Vec<_>) = (draw(1 << bits), draw(LOOKUP_VALUES));
         let spec = BootstrapSpec::lookup(&[Series::table(&table)?], Bits(4));
-        Self::new(0, &spec, |_| {
+        Self::new((0, 35.0), &spec, |_| {
             let pair = |&m: &u32| {
                 (
                     Complex64::from(f64::from(m)),

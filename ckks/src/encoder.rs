@@ -6,7 +6,7 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use chimera_torus::ring::Ring;
+use chimera_torus::ring::{Ring, powers_of_five};
 use num_complex::Complex64;
 use rustfft::{Fft, FftPlanner};
 
@@ -81,11 +81,6 @@ impl Encoder {
             .map(|&frequency| spectrum[frequency])
             .collect())
     }
-}
-
-/// 1, 5, 25, … modulo `modulus`: the Galois elements of the rotations.
-pub(crate) fn powers_of_five(modulus: usize) -> impl Iterator<Item = usize> {
-    std::iter::successors(Some(1), move |power| Some(power * 5 % modulus))
 }
 
 pub(crate) fn check_values<T: Copy + Into<Complex64>>(values: &[T], slots: usize) -> Result<()> {

@@ -1,5 +1,7 @@
 //! The secret and public keys: encryption and decryption.
 
+use std::sync::Arc;
+
 use chimera_torus::Sampler;
 use chimera_torus::envelope::{Fingerprint, Kind, Reader, Stored, Writer};
 use chimera_torus::ring::Coefficients;
@@ -13,7 +15,7 @@ use crate::{Bits, Ciphertext, Parameters, Result, plaintext, release};
 #[derive(Debug)]
 pub struct SecretKey {
     parameters: Parameters,
-    key: rlwe::SecretKey,
+    key: Arc<rlwe::SecretKey>,
 }
 
 impl SecretKey {
@@ -22,7 +24,7 @@ impl SecretKey {
         let key = rlwe::SecretKey::generate(parameters.chain(), &mut Sampler::from_os()?);
         Ok(Self {
             parameters: parameters.clone(),
-            key,
+            key: key.into(),
         })
     }
 
@@ -31,8 +33,8 @@ impl SecretKey {
         &self.parameters
     }
 
-    /// The secret on the torus, from which bridge keys are made.
-    pub fn rlwe(&self) -> &rlwe::SecretKey {
+    /// The secret on the torus, which BFV can share and from which bridge keys are made.
+    pub fn rlwe(&self) -> &Arc<rlwe::SecretKey> {
         &self.key
     }
 
@@ -159,7 +161,7 @@ macro_rules! store_as_torus_key {
                 let key = rlwe::$key::read(reader, parameters.chain())?;
                 Ok(Self {
                     parameters: parameters.clone(),
-                    key,
+                    key: key.into(),
                 })
             }
         }

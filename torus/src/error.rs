@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::envelope::Kind;
-use crate::rlwe::KeyId;
+use crate::rlwe::{KeyId, Operation};
 
 /// A result with this crate's [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
@@ -60,6 +60,8 @@ pub enum Error {
     Mismatch(&'static str),
     #[error("the key was made for {key_bits:.2} bits of modulus, but the operand has {bits:.2}")]
     KeyTooSmall { bits: f64, key_bits: f64 },
+    #[error("there is no key for {operation} at {words} words of modulus; add it to the key plan")]
+    MissingKey { operation: Operation, words: usize },
     #[error("the operating system gave no randomness: {0}")]
     NoRandomness(String),
     #[error("not a chimera-he file")]

@@ -9,6 +9,7 @@ mod backend;
 mod chain;
 pub mod envelope;
 mod error;
+pub mod linear;
 pub mod lwe;
 pub mod noise;
 pub mod ring;

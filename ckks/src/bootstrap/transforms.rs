@@ -12,9 +12,9 @@ use chimera_torus::rlwe::RaiseKey;
 use num_complex::Complex64;
 
 use super::design::Design;
-use crate::linear::Periodic;
 use crate::linear::fourier::{self, Direction, Stages};
-use crate::{Diagonals, LinearTransform, Parameters};
+use crate::linear::{Matrix, Periodic};
+use crate::{LinearTransform, Parameters};
 
 /// The stages from `level` down, which take the signal through the scales of `path`.
 fn stages(
@@ -22,7 +22,7 @@ fn stages(
     level: usize,
     (layers, direction, cycle): (Vec<Range<u32>>, Direction, usize),
     path: &[f64],
-) -> Vec<Diagonals> {
+) -> Vec<Matrix> {
     let stage = |(i, layers): (usize, Range<u32>)| {
         let root = (layers.len() as f64 / 2.0).exp2();
         let unitary = match direction {
@@ -39,12 +39,12 @@ fn stages(
 /// Multiplies the last stage's result by `factors`, and schedules them all.
 fn finish(
     ladder: &Parameters,
-    mut matrices: Vec<Diagonals>,
+    mut matrices: Vec<Matrix>,
     cycle: usize,
     factors: Periodic,
 ) -> Stages {
     let last = matrices.len() - 1;
-    matrices[last] = Diagonals::scaling(cycle, factors).after(&matrices[last]);
+    matrices[last] = Matrix::scaling(cycle, factors).after(&matrices[last]);
     Stages(
         matrices
             .into_iter()
@@ -105,7 +105,7 @@ pub(super) fn up(ladder: &Parameters, design: &Design, base: &Basis) -> Stages {
 
 /// From packed parts back to complex slots.
 pub(super) fn join(ladder: &Parameters, slots: usize) -> LinearTransform {
-    let mut matrix = Diagonals::on_cycle(2 * slots);
+    let mut matrix = Matrix::on_cycle(2 * slots);
     for (half, offset) in [0, slots as isize].into_iter().enumerate() {
         let part = |j: usize| [Complex64::ONE, Complex64::I][(j / slots) ^ half];
         matrix.accumulate(offset, Periodic::from_fn(2 * slots, part));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chimera_torus::ring::Basis;
-use chimera_torus::rlwe::{Ciphertext, GaloisKey, GiantStep, Steps};
+use chimera_torus::rlwe::{Ciphertext, GaloisKey, KeySet, Steps};
 use rayon::prelude::*;
 
 use super::{Engine, Multiple, Sum};
@@ -17,7 +17,7 @@ use crate::{
 #[derive(Debug)]
 pub struct Encrypted {
     parameters: Parameters,
-    keys: Arc<EvaluationKeys>,
+    keys: EvaluationKeys,
     imports: Vec<RingSwitchKey>,
 }
 
@@ -26,7 +26,7 @@ impl Evaluator<Encrypted> {
     pub fn encrypted(keys: EvaluationKeys) -> Self {
         Self::new(Encrypted {
             parameters: keys.parameters().clone(),
-            keys: Arc::new(keys),
+            keys,
             imports: Vec::new(),
         })
     }
@@ -45,12 +45,10 @@ impl Encrypted {
     fn key_at<'a, Key>(
         &'a self,
         level: usize,
-        find: impl FnOnce(&'a EvaluationKeys, usize) -> Result<Key>,
+        find: impl FnOnce(&'a KeySet, usize) -> chimera_torus::Result<Key>,
     ) -> Result<Key> {
-        find(&self.keys, self.parameters.words(level)).map_err(|error| match error {
-            Error::MissingKey { operation, .. } => Error::MissingKey { operation, level },
-            other => other,
-        })
+        find(self.keys.rlwe(), self.parameters.words(level))
+            .map_err(|error| self.keys.explain(error, Some(level)))
     }
 
     /// The part of each modulus that is kept, and each integer factor, for a sum at level `to`.
@@ -72,10 +70,7 @@ impl Encrypted {
         matrix: &LinearTransform,
         level: usize,
     ) -> Result<(Vec<&GaloisKey>, Arc<Encoding>)> {
-        let rotations = matrix.schedule.rotations();
-        let maps: Vec<_> = rotations
-            .map(|steps| SlotMap::Rotation(steps as isize))
-            .collect();
+        let maps = matrix.schedule.maps();
         let keys = self.key_at(level, |keys, words| keys.galois_alike(&maps, words))?;
         let (chain, basis) = (self.parameters.chain(), self.parameters.modulus(level));
         let encoding =
@@ -101,13 +96,14 @@ impl Engine for Encrypted {
     fn on(&self, parameters: &Parameters) -> Self {
         Self {
             parameters: parameters.clone(),
-            keys: Arc::clone(&self.keys),
+            keys: self.keys.clone(),
             imports: Vec::new(),
         }
     }
 
     fn require(&self, plan: &KeyPlan) -> Result<()> {
-        self.keys.require(&plan.in_words(&self.parameters)?)
+        let needs = plan.in_words(&self.parameters)?;
+        (self.keys.rlwe().require(&needs)).map_err(|error| self.keys.explain(error, None))
     }
 
     fn accept(&self, x: &Ciphertext) -> Result<()> {
@@ -162,7 +158,7 @@ impl Engine for Encrypted {
     }
 
     fn relinearize(&self, sums: &[Sum<Ciphertext>], level: usize) -> Result<Vec<Ciphertext>> {
-        let key = self.key_at(level, EvaluationKeys::relinearization)?;
+        let key = self.key_at(level, KeySet::relinearization)?;
         let lowered: Vec<_> = sums
             .iter()
             .map(|sum| self.lowered(&sum.1, level - 1))
@@ -214,34 +210,13 @@ impl Engine for Encrypted {
         level: usize,
     ) -> Result<Vec<Ciphertext>> {
         let (keys, encoding) = self.prepared(matrix, level)?;
-        // Both are in the schedule's order.
-        let (mut keys, mut polys) = (keys.into_iter(), encoding.polys.iter());
-        let mut key = |steps: usize| (steps != 0).then(|| keys.next())?;
-        let babies = matrix
-            .schedule
-            .babies
-            .iter()
-            .map(|&steps| key(steps))
-            .collect();
-        let runs = matrix.schedule.runs.iter().map(|run| {
-            let steps = run.iter().map(|giant| GiantStep {
-                terms: giant
-                    .terms
-                    .iter()
-                    .map(|term| term.0)
-                    .zip(&mut polys)
-                    .collect(),
-                key: key(giant.rotation),
-            });
-            steps.collect()
-        });
-        let (runs, below) = (runs.collect(), self.parameters.modulus(level - 1));
-        Ok(Steps { babies, runs }.apply(self.parameters.chain(), inputs, below)?)
+        let (chain, below) = (self.parameters.chain(), self.parameters.modulus(level - 1));
+        Ok((matrix.schedule).apply(chain, (&keys, &encoding.polys), inputs, below)?)
     }
 
     fn raise(&self, inputs: &[&Ciphertext], base: &Basis) -> Result<Vec<Ciphertext>> {
         let top = self.parameters.levels();
-        let key = self.key_at(top, EvaluationKeys::raise)?;
+        let key = self.key_at(top, KeySet::raise)?;
         Ok(key.raise(inputs, base, self.parameters.modulus(top))?)
     }
 

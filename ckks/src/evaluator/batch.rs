@@ -33,7 +33,7 @@ impl<E: Engine> Evaluator<E> {
     /// One rotation, or the conjugation, of each input, at the level of the lowest.
     pub fn map_batch(&self, inputs: &[&Value<E>], map: SlotMap) -> Result<Vec<Value<E>>> {
         self.batch(inputs, 0, |data, level| {
-            match map.normalised(self.parameters()) {
+            match map.normalised(self.parameters().ring()) {
                 SlotMap::Rotation(0) => Ok(data.iter().copied().cloned().collect()),
                 map => self.engine.map_batch(data, map, level),
             }

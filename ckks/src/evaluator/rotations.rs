@@ -13,7 +13,7 @@ impl<E: Engine> Evaluator<E> {
     pub fn rotate_each(&self, x: &Value<E>, steps: &[isize]) -> Result<Vec<Value<E>>> {
         let maps = steps
             .iter()
-            .map(|&steps| SlotMap::Rotation(steps).normalised(self.parameters()));
+            .map(|&steps| SlotMap::Rotation(steps).normalised(self.parameters().ring()));
         let moves = |map: &SlotMap| *map != SlotMap::Rotation(0);
         let x = self.settled(x)?;
         let moving: Vec<SlotMap> = maps.clone().filter(moves).collect();

@@ -1,80 +1,27 @@
-//! Between the slots and the torus form, where each value is one coefficient.
-//!
-//! Decoding is an FFT: a bit reversal, then log₂ n layers of butterflies with three diagonals
-//! each. Applying the layers alone puts slot j in coefficient reverse(j), and undoing them brings
-//! it back. Neighbouring layers are multiplied together, to trade levels for diagonals (Chen,
-//! Chillotti and Song).
+//! Between complex slots and the torus form, where each value is one coefficient.
 
 use std::f64::consts::TAU;
 use std::ops::Range;
 
+use chimera_torus::linear::fourier;
+pub(crate) use chimera_torus::linear::fourier::{Direction, stage_layers};
 use num_complex::Complex64;
 
-use super::Periodic;
-use crate::encoder::powers_of_five;
+use super::Matrix;
 use crate::evaluator::require_levels;
-use crate::{Diagonals, Engine, Error, Evaluator, LinearTransform, Parameters, Result, Value};
+use crate::{Engine, Error, Evaluator, LinearTransform, Parameters, Result, Value};
 
 /// A stage of more layers than this has too many diagonals to hold.
 const MAX_LAYERS_PER_LEVEL: u32 = 8;
 
-/// Which way a transform goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Direction {
-    ToCoefficients,
-    ToSlots,
-}
-
-/// The layers of each stage, in the order in which they are applied.
-///
-/// The widest butterflies wrap around, which halves their diagonals, but those are the only ones
-/// that do not repeat. So that stage gets a spare layer on the way down, where diagonals are small,
-/// and gives one up on the way back.
-pub(crate) fn stage_layers(log_slots: u32, stages: usize, direction: Direction) -> Vec<Range<u32>> {
-    let stages = stages as u32;
-    let spare = u32::from(direction == Direction::ToSlots) * (stages - 1);
-    let boundary = |stage: u32| (stage * log_slots + spare) / stages;
-    let layers = (0..stages).map(|stage| boundary(stage)..boundary(stage + 1));
-    match direction {
-        Direction::ToCoefficients => layers.collect(),
-        Direction::ToSlots => layers.rev().collect(),
-    }
-}
-
-/// Some layers times a gain, for vectors that repeat every `cycle` slots.
-pub(crate) fn stage(
-    cycle: usize,
-    layers: Range<u32>,
-    direction: Direction,
-    gain: f64,
-) -> Diagonals {
-    let identity = Diagonals::scaling(cycle, Periodic::new(vec![gain.into()]));
-    // Starting from the narrowest keeps the periods short for longest.
-    layers.fold(identity, |matrix, layer| {
-        let butterflies = butterflies(cycle, 1 << layer, direction);
-        match direction {
-            Direction::ToCoefficients => butterflies.after(&matrix),
-            Direction::ToSlots => matrix.after(&butterflies),
-        }
-    })
-}
-
-/// (u, v) ↦ (u + w·v, u − w·v) for slots `gap` apart, or its inverse.
-fn butterflies(cycle: usize, gap: usize, direction: Direction) -> Diagonals {
-    let root = |power: usize| Complex64::cis(TAU * power as f64 / (8 * gap) as f64);
-    let roots: Vec<Complex64> = powers_of_five(8 * gap).take(gap).map(root).collect();
-    let mut matrix = Diagonals::on_cycle(cycle);
-    let (zero, one) = (Complex64::ZERO, Complex64::ONE);
-    for (part, offset) in [0, gap as isize, -(gap as isize)].into_iter().enumerate() {
-        let entry = |j: usize| match (direction, j < gap, roots[j % gap]) {
-            (Direction::ToCoefficients, true, w) => [one, w, zero][part],
-            (Direction::ToCoefficients, false, w) => [-w, zero, one][part],
-            (Direction::ToSlots, true, _) => [one, one, zero][part] / 2.0,
-            (Direction::ToSlots, false, w) => [-w, zero, w][part].conj() / 2.0,
-        };
-        matrix.accumulate(offset, Periodic::from_fn(2 * gap, entry));
-    }
-    matrix
+/// Some layers of butterflies times a gain, for vectors that repeat every `cycle` slots.
+pub(crate) fn stage(cycle: usize, layers: Range<u32>, direction: Direction, gain: f64) -> Matrix {
+    let gain = match direction {
+        Direction::ToCoefficients => gain,
+        Direction::ToSlots => gain / (layers.len() as f64).exp2(),
+    };
+    let root = |power: usize, order: usize| Complex64::cis(TAU * power as f64 / order as f64);
+    fourier::stage(cycle, layers, direction, gain.into(), root)
 }
 
 /// Transforms that are applied one after another.
@@ -130,7 +77,7 @@ macro_rules! transform {
         $(#[$doc])*
         #[derive(Debug)]
         pub struct $name {
-            log_slots: u32,
+            degree: usize,
             stages: Stages,
         }
 
@@ -138,7 +85,7 @@ macro_rules! transform {
             /// The transform in `levels` stages, which also multiplies by a positive `gain`.
             pub fn new(parameters: &Parameters, levels: usize, gain: f64) -> Result<Self> {
                 Ok(Self {
-                    log_slots: parameters.slots().ilog2(),
+                    degree: parameters.ring().degree(),
                     stages: Stages::on_all_slots(parameters, levels, gain, Direction::$direction)?,
                 })
             }
@@ -151,7 +98,7 @@ macro_rules! transform {
             /// The coefficient that goes with the real part of `slot`. That of the imaginary part
             /// is N/2 further.
             pub fn coefficient_of(&self, slot: usize) -> usize {
-                slot.reverse_bits() >> (usize::BITS - self.log_slots)
+                fourier::coefficient_of(slot, self.degree)
             }
 
             #[doc = $result]

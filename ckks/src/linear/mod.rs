@@ -2,17 +2,17 @@
 
 mod diagonals;
 pub(crate) mod fourier;
-mod schedule;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use chimera_torus::ring::{Basis, LOG_DEGREES, Poly, Ring};
+use chimera_torus::linear::Schedule;
+use chimera_torus::ring::{Basis, Poly, Ring};
+use num_complex::Complex64;
 use rayon::prelude::*;
 
 pub use diagonals::Diagonals;
-pub(crate) use diagonals::Periodic;
+pub(crate) use diagonals::{Matrix, Periodic};
 pub use fourier::{CoefficientsToSlots, SlotsToCoefficients};
-pub(crate) use schedule::Schedule;
 
 use crate::evaluator::require_levels;
 use crate::{Encoder, Engine, Error, Evaluator, Parameters, Result, Value, plaintext};
@@ -29,16 +29,16 @@ pub(crate) struct Encoding {
 #[derive(Debug)]
 pub struct LinearTransform {
     parameters: Parameters,
-    pub(crate) schedule: Schedule,
+    pub(crate) schedule: Schedule<Complex64>,
     encoding: Mutex<Option<Arc<Encoding>>>,
 }
 
 impl LinearTransform {
     /// Splits the offsets so as to need the least work. There must be at least one diagonal.
-    pub fn new(parameters: &Parameters, matrix: Diagonals) -> Result<Self> {
-        if matrix.cycle != parameters.slots() {
+    pub fn new(parameters: &Parameters, Diagonals(matrix): Diagonals) -> Result<Self> {
+        if matrix.cycle() != parameters.slots() {
             return Err(Error::ForeignParameters);
-        } else if matrix.by_offset.is_empty() {
+        } else if matrix.is_empty() {
             return Err(Error::Invalid(
                 "a matrix needs at least one diagonal".into(),
             ));
@@ -47,7 +47,7 @@ impl LinearTransform {
     }
 
     /// The same for a matrix that has a diagonal, on any cycle.
-    pub(crate) fn of(parameters: &Parameters, matrix: Diagonals) -> Self {
+    pub(crate) fn of(parameters: &Parameters, matrix: Matrix) -> Self {
         Self {
             parameters: parameters.clone(),
             schedule: Schedule::new(matrix, parameters.slots()),
@@ -82,15 +82,9 @@ impl LinearTransform {
         })
     }
 
-    /// The slots of the subring that holds every diagonal. The kernels take subrings from eight
-    /// times smaller.
+    /// The slots of the subring that holds every diagonal.
     pub(crate) fn period(&self) -> usize {
-        let periods = self.schedule.diagonals().map(Periodic::period);
-        let (period, slots) = (
-            periods.fold(1 << (LOG_DEGREES.start() - 1), usize::max),
-            self.parameters.slots(),
-        );
-        if 8 * period <= slots { period } else { slots }
+        self.schedule.period(self.parameters.slots())
     }
 
     pub(crate) fn encoding(&self, level: usize, basis: &Basis) -> Result<Arc<Encoding>> {

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, HashSet};
 use num_complex::Complex64;
 
 use super::check_limit;
-use crate::linear::Periodic;
-use crate::{Diagonals, Engine, Evaluator, KeyPlan, LinearTransform, Parameters, Result, Value};
+use crate::linear::{Matrix, Periodic};
+use crate::{Engine, Evaluator, KeyPlan, LinearTransform, Parameters, Result, Value};
 
 /// The memory that one matrix's diagonals may take.
 const MAX_BYTES: u64 = 16 << 30;
@@ -83,7 +83,7 @@ impl Blocks {
             }
         }
         let transforms = blocks.into_iter().map(|(place, block)| {
-            let mut matrix = Diagonals::on_cycle(pattern.cycle);
+            let mut matrix = Matrix::on_cycle(pattern.cycle);
             for (offset, diagonal) in block {
                 matrix.accumulate(offset as isize, Periodic::new(diagonal));
             }

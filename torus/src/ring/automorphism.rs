@@ -3,6 +3,11 @@
 use super::Ring;
 use crate::{Error, Result};
 
+/// 1, 5, 25, … modulo `modulus`: the Galois elements of the rotations.
+pub fn powers_of_five(modulus: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(1), move |power| Some(power * 5 % modulus))
+}
+
 /// X ↦ X^g for an odd g.
 #[derive(Clone)]
 pub struct Automorphism {

@@ -68,6 +68,51 @@ impl Coefficients {
         Ok(Self::from_rows(ring, basis, rows))
     }
 
+    /// The multiples of 1/Q nearest to the N torus points k/M, for numerators k. The denominator M
+    /// must be below 2^53 and share no prime with Q.
+    pub fn from_fractions(
+        ring: &Ring,
+        basis: &Basis,
+        numerators: &[u64],
+        denominator: u64,
+    ) -> Result<Self> {
+        assert_eq!(numerators.len(), ring.degree());
+        if denominator >> 53 != 0 || basis.iter().any(|q| q.reduce(denominator) == 0) {
+            return Err(Error::InvalidParameters(
+                "a denominator must be below 2^53 and prime to the modulus",
+            ));
+        }
+        // round(Q·k/M) = (Q·k − r)/M ≡ −r/M modulo Q, where r is the centred Q·k modulo M.
+        let wide = u128::from(denominator);
+        let modulus = (basis.iter()).fold(1, |rest, q| rest * u128::from(q.value()) % wide) as u64;
+        // Shoup's product, so that the time does not depend on the numerators.
+        let quotient = (u128::from(modulus) << 64) / wide;
+        let half = denominator / 2;
+        let [mut low, mut high] = ring.rows(|[low, high]| {
+            for ((low, high), &k) in low.iter_mut().zip(high).zip(numerators) {
+                let multiple = ((quotient * u128::from(k)) >> 64) as u64;
+                let r = (k.wrapping_mul(modulus)).wrapping_sub(multiple.wrapping_mul(denominator));
+                let reduce = |r: u64| r.min(r.wrapping_sub(denominator));
+                let shifted = reduce(reduce(r) + half);
+                (*low, *high) = (shifted % (1 << 47), shifted >> 47);
+            }
+        });
+        let ones = ring.row(|row| row.fill(1));
+        let rows = ring.map_rows(basis.len(), |i| {
+            let prime = &basis[i];
+            let inverse = prime.invert(prime.reduce(denominator));
+            let terms = [
+                (&*low, prime.neg(inverse)),
+                (&high, prime.neg(prime.mul(1 << 47, inverse))),
+                (&ones, prime.mul(prime.reduce(half), inverse)),
+            ];
+            ring.weighted_sum(prime, &terms)
+        });
+        low.fill(0);
+        high.fill(0);
+        Ok(Self::from_rows(ring, basis, rows))
+    }
+
     /// The coefficients modulo the basis's prime number `index`.
     pub fn residues(&self, index: usize) -> &[u64] {
         &self.rows[index]

@@ -19,7 +19,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-pub use automorphism::Automorphism;
+pub use automorphism::{Automorphism, powers_of_five};
 pub use basis::Basis;
 pub use coefficients::Coefficients;
 pub(crate) use conversion::Conversion;

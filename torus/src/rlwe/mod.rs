@@ -6,7 +6,9 @@
 mod ciphertext;
 mod digits;
 mod evaluation;
+mod key_set;
 mod linear;
+mod needs;
 mod public;
 mod raise;
 mod ring_switch;
@@ -16,7 +18,9 @@ mod switching;
 
 pub use ciphertext::{Ciphertext, Multiple};
 pub use evaluation::{GaloisKey, RelinearizationKey};
+pub use key_set::KeySet;
 pub use linear::{GiantStep, Steps};
+pub use needs::{KeyName, KeyNeeds, Operation, SlotMap};
 pub use public::PublicKey;
 pub use raise::RaiseKey;
 pub use ring_switch::RingSwitchKey;

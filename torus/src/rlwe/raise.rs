@@ -9,7 +9,7 @@ use zeroize::Zeroizing;
 
 use super::{Ciphertext, KeyId, SecretKey, SwitchingKey};
 use crate::envelope::{Reader, Writer};
-use crate::ring::{Basis, Poly};
+use crate::ring::{Basis, Coefficients, Poly};
 use crate::{Chain, Error, Result, Sampler};
 
 /// Switches to an ephemeral sparse secret, and back from it at a larger modulus.
@@ -61,6 +61,36 @@ impl RaiseKey {
         base: &Basis,
         to: &Basis,
     ) -> Result<Vec<Ciphertext>> {
+        self.through_sparse(inputs, base, to, |part| Ok(part.lift(to)))
+    }
+
+    /// Ciphertexts modulo `to` whose torus phases are exact multiples of 1/M, but for the noise of
+    /// a key switch. A coefficient x becomes x + e/M, where e is a sum of 33 roundings: at most
+    /// [`Self::BOUND`] in size. M must be below 2^53, and prime to `to`.
+    pub fn snap(
+        &self,
+        inputs: &[&Ciphertext],
+        denominator: u64,
+        to: &Basis,
+    ) -> Result<Vec<Ciphertext>> {
+        let word = self.down.chain().top().prefix(1);
+        self.through_sparse(inputs, &word, to, |part| {
+            let mut points = part.to_coefficients().to_torus();
+            for point in &mut points {
+                *point = ((u128::from(*point) * u128::from(denominator) + (1 << 63)) >> 64) as u64;
+            }
+            Ok(Coefficients::from_fractions(part.ring(), to, &points, denominator)?.into_poly())
+        })
+    }
+
+    /// Switches to the sparse secret modulo `base`, takes each part to `to`, and switches back.
+    fn through_sparse(
+        &self,
+        inputs: &[&Ciphertext],
+        base: &Basis,
+        to: &Basis,
+        enlarge: impl Fn(&Poly) -> Result<Poly>,
+    ) -> Result<Vec<Ciphertext>> {
         let chain = self.down.chain();
         let word = chain.top().prefix(1);
         chain.check_modulus(to)?;
@@ -77,13 +107,10 @@ impl RaiseKey {
             return Ok(Vec::new());
         }
         let sparse = self.down.switch_pairs(&pairs, &word, base, None);
-        let lifted = sparse
-            .iter()
-            .flat_map(Ciphertext::parts)
-            .map(|part| part.lift(to));
-        let lifted = Poly::in_pairs(lifted.collect());
-        let words = self.up.words_for(&lifted[0][1])?;
-        let pairs: Vec<_> = lifted.iter().map(<[Poly; 2]>::each_ref).collect();
+        let parts = sparse.iter().flat_map(Ciphertext::parts).map(enlarge);
+        let enlarged = Poly::in_pairs(parts.collect::<Result<_>>()?);
+        let words = self.up.words_for(&enlarged[0][1])?;
+        let pairs: Vec<_> = enlarged.iter().map(<[Poly; 2]>::each_ref).collect();
         Ok(self.up.switch_pairs(&pairs, &words, to, None))
     }
 

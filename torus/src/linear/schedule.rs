@@ -2,30 +2,36 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::diagonals::{Diagonals, Periodic};
+use super::{Diagonals, Periodic, Scalar};
+use crate::ring::{Basis, LOG_DEGREES, Poly};
+use crate::rlwe::{Ciphertext, GaloisKey, GiantStep, SlotMap, Steps};
+use crate::{Chain, Result};
 
 /// The cost of a giant step in baby steps, counting that each baby step needs a key of its own.
 const GIANT_COST: f64 = 3.2;
 
 /// One step of Horner's rule: add Σ diagonal·baby to the sum so far, then rotate it.
 #[derive(Debug)]
-pub(crate) struct Giant {
+pub struct Giant<T> {
     /// A baby step's index, and a diagonal delayed by all the rotations still to come.
-    pub terms: Vec<(usize, Periodic)>,
+    pub terms: Vec<(usize, Periodic<T>)>,
     /// In [0, slots).
     pub rotation: usize,
 }
 
 /// A matrix product as rotations of the input, and runs of giant steps whose results are added.
 #[derive(Debug)]
-pub(crate) struct Schedule {
+pub struct Schedule<T> {
+    /// The rotations of the input.
     pub babies: Vec<usize>,
-    pub runs: Vec<Vec<Giant>>,
+    /// Each run's steps, in order.
+    pub runs: Vec<Vec<Giant<T>>>,
 }
 
-impl Schedule {
-    /// The cheapest schedule with a power of two between giant steps. There must be a diagonal.
-    pub fn new(matrix: Diagonals, slots: usize) -> Self {
+impl<T: Scalar> Schedule<T> {
+    /// The cheapest schedule with a power of two between giant steps, in a ring with N/2 `slots`.
+    /// There must be a diagonal.
+    pub fn new(matrix: Diagonals<T>, slots: usize) -> Self {
         let cycle = matrix.cycle;
         // Offsets past `turn` count as negative, which keeps a band around zero together.
         let split = |offset: usize, (span, turn): (usize, usize)| {
@@ -67,12 +73,13 @@ impl Schedule {
         }
     }
 
-    pub fn giants(&self) -> impl Iterator<Item = &Giant> + Clone {
+    /// Every giant step, run by run.
+    pub fn giants(&self) -> impl Iterator<Item = &Giant<T>> + Clone {
         self.runs.iter().flatten()
     }
 
     /// Every diagonal, in the order of the steps.
-    pub fn diagonals(&self) -> impl Iterator<Item = &Periodic> {
+    pub fn diagonals(&self) -> impl Iterator<Item = &Periodic<T>> {
         (self.giants()).flat_map(|giant| giant.terms.iter().map(|term| &term.1))
     }
 
@@ -80,6 +87,45 @@ impl Schedule {
     pub fn rotations(&self) -> impl Iterator<Item = usize> {
         let giants = self.giants().map(|giant| giant.rotation);
         (self.babies.iter().copied().chain(giants)).filter(|&steps| steps != 0)
+    }
+
+    /// The same as maps, which name their keys.
+    pub fn maps(&self) -> Vec<SlotMap> {
+        (self
+            .rotations()
+            .map(|steps| SlotMap::Rotation(steps as isize)))
+        .collect()
+    }
+
+    /// The slots of the subring in which to encode every diagonal, out of the ring's N/2 `slots`.
+    /// The kernels take subrings from eight times smaller.
+    pub fn period(&self, slots: usize) -> usize {
+        let periods = self.diagonals().map(Periodic::period);
+        let period = periods.fold(1 << (LOG_DEGREES.start() - 1), usize::max);
+        if 8 * period <= slots { period } else { slots }
+    }
+
+    /// The product with each input, rounded to `to`. It takes a key for each of [`Self::maps`],
+    /// and each of [`Self::diagonals`] as a polynomial modulo [`Steps::modulus`].
+    pub fn apply(
+        &self,
+        chain: &Chain,
+        (keys, polys): (&[&GaloisKey], &[Poly]),
+        inputs: &[&Ciphertext],
+        to: &Basis,
+    ) -> Result<Vec<Ciphertext>> {
+        let (mut keys, mut polys) = (keys.iter().copied(), polys.iter());
+        let mut key = |steps: usize| (steps != 0).then(|| keys.next())?;
+        let babies = self.babies.iter().map(|&steps| key(steps)).collect();
+        let runs = self.runs.iter().map(|run| {
+            let steps = run.iter().map(|giant| GiantStep {
+                terms: (giant.terms.iter().map(|term| term.0).zip(&mut polys)).collect(),
+                key: key(giant.rotation),
+            });
+            steps.collect()
+        });
+        let runs = runs.collect();
+        Steps { babies, runs }.apply(chain, inputs, to)
     }
 }
 

@@ -14,13 +14,13 @@ fn workloads(criterion: &mut Criterion) {
             let workload = workload.get_or_insert_with(|| {
                 let workload = build().expect("the workload is valid");
                 let bits = workload.precision().expect("the result decrypts");
-                eprintln!(
-                    "\n{name}: {bits:.1} bits; {:.0} usable",
-                    workload.usable_bits()
-                );
+                eprintln!("\n{name}: {bits:.1} bits");
+                for (detail, value) in workload.details() {
+                    eprintln!("{detail}: {value}");
+                }
                 workload
             });
-            bencher.iter(|| workload.run());
+            bencher.iter(|| workload.step().expect("the step succeeds"));
         });
     }
 }

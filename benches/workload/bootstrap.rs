@@ -2,12 +2,12 @@
 
 use chimera_he::ckks::{
     Bits, Bootstrap, BootstrapSpec, Ciphertext, Complex64, Encrypted, Evaluator, Parameters,
-    Result, SecretKey, Series, Spec,
+    SecretKey, Series, Spec,
 };
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
-use super::{Builder, Workload, named, uniform_slots};
+use super::{Builder, Result, Workload, named, slot_errors, uniform_slots};
 
 const LOOKUP_VALUES: usize = 1 << 16;
 
@@ -70,7 +70,7 @@ impl Job {
         bootstrap.prepare(&evaluator)?;
         let [clear, expected] = values(&parameters);
         let inputs = (clear.chunks(parameters.slots()))
-            .map(|slots| secret.encrypt_at(slots, bootstrap.input_level()))
+            .map(|slots| Ok(secret.encrypt_at(slots, bootstrap.input_level())?))
             .collect::<Result<_>>()?;
         Ok(Self {
             secret,
@@ -113,22 +113,22 @@ impl Job {
 }
 
 impl Workload for Job {
-    fn run(&self) -> Result<Vec<Ciphertext>> {
+    type Output = Vec<Ciphertext>;
+
+    fn run(&self) -> Result<Self::Output> {
         let inputs: Vec<_> = self.inputs.iter().collect();
         let results = self.bootstrap.apply_batch(&self.evaluator, &inputs)?;
         Ok(results.into_iter().flatten().collect())
     }
 
-    fn secret(&self) -> &SecretKey {
-        &self.secret
+    fn errors(&self, output: &Self::Output) -> Result<Vec<f64>> {
+        slot_errors(&self.secret, output, &self.expected)
     }
 
-    fn expected(&self) -> Vec<Complex64> {
-        self.expected.clone()
-    }
-
-    fn usable_bits(&self) -> f64 {
+    /// The modulus that the result has over the input, in bits.
+    fn figures(&self) -> Vec<(&'static str, f64)> {
         let bits = |level| self.secret.parameters().modulus(level).bits();
-        bits(self.bootstrap.output_level()) - bits(self.bootstrap.input_level())
+        let usable = bits(self.bootstrap.output_level()) - bits(self.bootstrap.input_level());
+        vec![("usable", usable)]
     }
 }

@@ -3,48 +3,79 @@
 mod bootstrap;
 mod operation;
 
-use chimera_he::ckks::{Ciphertext, Complex64, Parameters, Result, SecretKey};
+use std::error::Error;
+use std::hint::black_box;
+
+use chimera_he::ckks::{Ciphertext, Complex64, Parameters, SecretKey};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
+/// A workload may mix schemes, and each has its own error type.
+pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
 /// Keys and inputs, ready for one timed step.
 pub trait Workload {
+    /// The step's encrypted result.
+    type Output;
+
     /// The timed step.
-    fn run(&self) -> Result<Vec<Ciphertext>>;
-    /// The key that decrypts its results.
-    fn secret(&self) -> &SecretKey;
-    /// What they should hold, end to end.
-    fn expected(&self) -> Vec<Complex64>;
-    /// The modulus that a bootstrap's result has over its input, in bits.
-    fn usable_bits(&self) -> f64 {
-        0.0
+    fn run(&self) -> Result<Self::Output>;
+    /// Decrypts `output`, and gives each value less what it should be. The unit is such that an
+    /// integer or a bit is wrong once its error reaches one half.
+    fn errors(&self, output: &Self::Output) -> Result<Vec<f64>>;
+    /// Further numbers, such as `depth` or `key_bytes`. Each name is a request of the peer harness.
+    fn figures(&self) -> Vec<(&'static str, f64)> {
+        Vec::new()
     }
-
-    /// The error in each part of each slot of a fresh run.
-    fn errors(&self) -> Result<Vec<f64>> {
-        let mut slots = Vec::new();
-        for result in self.run()? {
-            slots.extend(self.secret().decrypt_raw(&result)?);
-        }
-        let errors = slots.into_iter().zip(self.expected()).map(|(x, y)| x - y);
-        Ok(errors
-            .flat_map(|error| [error.re.abs(), error.im.abs()])
-            .collect())
+    /// How the step is done, in one line, where the workload leaves that open.
+    fn route(&self) -> Option<String> {
+        None
     }
+}
 
-    /// The correct bits in the worst part of the worst slot.
+/// A [`Workload`] with its output type hidden, so that all of them fit in one list.
+pub trait Prepared {
+    /// The timed step, with its result dropped.
+    fn step(&self) -> Result<()>;
+    /// The errors of a fresh run.
+    fn fresh_errors(&self) -> Result<Vec<f64>>;
+    /// The workload's figures and its route, as answers by name.
+    fn details(&self) -> Vec<(&'static str, String)>;
+
+    /// The correct bits in the worst value of a fresh run. An exact result counts as a double's 53.
     fn precision(&self) -> Result<f64> {
-        let worst = self.errors()?.into_iter().max_by(f64::total_cmp);
-        Ok(-worst.unwrap_or(f64::NAN).log2())
+        let sizes = self.fresh_errors()?.into_iter().map(f64::abs);
+        let worst = sizes.max_by(f64::total_cmp).ok_or("nothing was checked")?;
+        Ok(-worst.clamp(f64::EPSILON / 2.0, f64::MAX).log2())
+    }
+}
+
+impl<W: Workload> Prepared for W {
+    fn step(&self) -> Result<()> {
+        black_box(self.run()?);
+        Ok(())
+    }
+
+    fn fresh_errors(&self) -> Result<Vec<f64>> {
+        self.errors(&self.run()?)
+    }
+
+    fn details(&self) -> Vec<(&'static str, String)> {
+        let figures = self.figures().into_iter();
+        let figures = figures.map(|(name, value)| (name, value.to_string()));
+        (figures.chain(self.route().map(|route| ("route", route)))).collect()
     }
 }
 
 /// Makes a workload's keys and inputs.
-pub type Builder = Box<dyn Fn() -> Result<Box<dyn Workload>>>;
+pub type Builder = Box<dyn Fn() -> Result<Box<dyn Prepared>>>;
 
 /// Every workload, by name.
 pub fn all() -> Vec<(String, Builder)> {
-    operation::all().chain(bootstrap::all()).collect()
+    let mut all = Vec::new();
+    all.extend(operation::all());
+    all.extend(bootstrap::all());
+    all
 }
 
 fn named<W: Workload + 'static>(
@@ -61,4 +92,19 @@ fn uniform_slots(parameters: &Parameters, seed: u64) -> Vec<Complex64> {
     (0..parameters.slots())
         .map(|_| Complex64::new(part(), part()))
         .collect()
+}
+
+/// The error in both parts of the leading slots of `results`, laid end to end.
+fn slot_errors<'a>(
+    secret: &SecretKey,
+    results: impl IntoIterator<Item = &'a Ciphertext>,
+    expected: &[Complex64],
+) -> Result<Vec<f64>> {
+    let mut slots = Vec::new();
+    for result in results {
+        slots.extend(secret.decrypt_raw(result)?);
+    }
+    let slots = slots.get(..expected.len()).ok_or("slots are missing")?;
+    let errors = slots.iter().zip(expected).map(|(x, y)| x - y);
+    Ok(errors.flat_map(|error| [error.re, error.im]).collect())
 }

@@ -1,10 +1,8 @@
 //! One CKKS operation at the top level, on full complex slots.
 
-use chimera_he::ckks::{
-    Ciphertext, Complex64, Encrypted, Evaluator, KeyPlan, Result, SecretKey, Spec,
-};
+use chimera_he::ckks::{Ciphertext, Complex64, Encrypted, Evaluator, KeyPlan, SecretKey, Spec};
 
-use super::{Builder, Workload, named, uniform_slots};
+use super::{Builder, Result, Workload, named, slot_errors, uniform_slots};
 
 /// Each ring degree, with its levels of 40 bits above a 50-bit base.
 const RINGS: [(u32, usize); 3] = [(14, 7), (15, 16), (16, 24)];
@@ -54,26 +52,25 @@ impl Operation {
 }
 
 impl Workload for Operation {
+    type Output = Ciphertext;
+
     /// A product is relinearised and rescaled.
-    fn run(&self) -> Result<Vec<Ciphertext>> {
+    fn run(&self) -> Result<Ciphertext> {
         let [x, y] = &self.inputs;
-        Ok(vec![if self.multiply {
+        Ok(if self.multiply {
             self.evaluator.mul(x, y)?
         } else {
             self.evaluator.rotate(x, 1)?
-        }])
+        })
     }
 
-    fn secret(&self) -> &SecretKey {
-        &self.secret
-    }
-
-    fn expected(&self) -> Vec<Complex64> {
+    fn errors(&self, output: &Ciphertext) -> Result<Vec<f64>> {
         let [x, y] = &self.clear;
-        if self.multiply {
+        let expected = if self.multiply {
             x.iter().zip(y).map(|(x, y)| x * y).collect()
         } else {
             [&x[1..], &x[..1]].concat()
-        }
+        };
+        slot_errors(&self.secret, [output], &expected)
     }
 }

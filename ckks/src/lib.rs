@@ -43,7 +43,7 @@ mod spec;
 mod value;
 
 pub use approximation::{Approximation, Comparison};
-pub use bootstrap::{Bootstrap, BootstrapSpec, Series};
+pub use bootstrap::{Ascent, Bootstrap, BootstrapSpec, Series};
 pub use chebyshev::{Chebyshev, Fit};
 pub use chimera_torus::Security;
 pub use chimera_torus::envelope::Stored;
@@ -52,7 +52,7 @@ pub use encoder::Encoder;
 pub use engine::{Encrypted, Engine, Simulated, Trace, Traced};
 pub use error::{Error, Result};
 pub use evaluation_keys::EvaluationKeys;
-pub use evaluator::Evaluator;
+pub use evaluator::{Evaluator, require_levels};
 pub use key_plan::{KeyPlan, Reach};
 pub use keys::{PublicKey, SecretKey};
 pub use linear::{CoefficientsToSlots, Diagonals, LinearTransform, SlotsToCoefficients};

@@ -75,6 +75,17 @@ impl<E: Engine> Value<E> {
     }
 }
 
+impl Ciphertext {
+    /// Any ciphertext of this ring, as the same point of the torus at level 0.
+    pub fn on_torus(parameters: &Parameters, data: &rlwe::Ciphertext) -> crate::Result<Self> {
+        if data.ring().degree() != parameters.ring().degree() {
+            return Err(crate::Error::ForeignParameters);
+        }
+        let data = data.switch_modulus(parameters.modulus(0))?;
+        Ok(Self::settled(parameters, data, 0))
+    }
+}
+
 impl<E: Engine> Clone for Value<E> {
     fn clone(&self) -> Self {
         self.with(self.data.clone())

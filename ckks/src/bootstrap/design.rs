@@ -50,6 +50,8 @@ pub(super) enum Periodic {
 pub(super) struct Design {
     pub periodic: Periodic,
     pub real: bool,
+    /// Whether packed parts stay packed.
+    side_by_side: bool,
     /// The slots that are kept.
     pub slots: usize,
     /// Torus turns for one unit of input.
@@ -74,7 +76,8 @@ impl Design {
         let (given, slots) = (spec.slots.unwrap_or(degree / 2), degree / 2);
         if given == 0 {
             return Err(Error::Invalid("a bootstrap needs at least one slot".into()));
-        } else if given > slots {
+        } else if given > slots >> usize::from(spec.side_by_side) {
+            let given = given.saturating_mul(1 + usize::from(spec.side_by_side));
             return Err(Error::TooManyValues { given, slots });
         }
         let (budget, slots) = (Budget { error, degree }, given.next_power_of_two());
@@ -120,6 +123,7 @@ impl Design {
         Ok(Sine::new(amplitude, budget).map(|sine| Self {
             periodic: Periodic::Sine(sine),
             real: spec.real,
+            side_by_side: spec.side_by_side,
             slots,
             gain: angle / TAU / bound,
             shrink,
@@ -164,6 +168,7 @@ impl Design {
         Ok(Circle::new(functions, budget).map(|circle| Self {
             periodic: Periodic::Circle(circle),
             real: spec.real,
+            side_by_side: spec.side_by_side,
             slots,
             gain: period.recip(),
             shrink: None,
@@ -183,6 +188,16 @@ impl Design {
     /// Whether both parts of the kept slots fit side by side in one ciphertext.
     pub fn packs_parts(&self) -> bool {
         !self.real && self.copies() > 1
+    }
+
+    /// Whether packed parts end as complex slots again, which takes a level.
+    pub fn joins_parts(&self) -> bool {
+        self.packs_parts() && !self.side_by_side
+    }
+
+    /// Whether the two parts of an input go through the periodic function as two values.
+    pub fn splits_parts(&self) -> bool {
+        !self.real && !self.packs_parts()
     }
 
     pub fn stages(&self, direction: Direction) -> Vec<Range<u32>> {
@@ -254,8 +269,8 @@ impl Design {
     /// log₂ of the least scale of the result.
     pub fn output_scale_bits(&self) -> f64 {
         let roundings = match self.periodic {
-            Periodic::Circle(_) if !self.packs_parts() => {
-                super::SPLIT_ROUNDINGS + f64::from(!self.real)
+            Periodic::Circle(_) if !self.joins_parts() => {
+                super::SPLIT_ROUNDINGS + f64::from(self.splits_parts())
             }
             _ => 1.0 + f64::from(self.shrink.is_some()),
         };
@@ -271,7 +286,7 @@ impl Design {
     pub fn scale_bits(&self, output_bits: f64) -> Vec<f64> {
         let budget = self.budget;
         let mut scales = Vec::new();
-        if self.packs_parts() {
+        if self.joins_parts() {
             let diagonals = (self.slots.max(64) as f64 * self.copies().min(8) as f64).sqrt();
             let joining = (diagonals * self.output_bound / budget.share()).log2();
             scales.push(
@@ -297,7 +312,7 @@ impl Design {
             (arrives - self.raised_scale(self.base_bits().exp2()).log2()) / stages.len() as f64;
         let size = (RaiseKey::BOUND / 6.0).sqrt();
         for layers in stages.iter().rev() {
-            let packed = self.packs_parts() && layers.start == 0;
+            let packed = self.packs_parts() && 1 << layers.end == self.slots;
             let period = if packed {
                 2 * self.slots
             } else {

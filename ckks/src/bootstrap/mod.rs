@@ -4,6 +4,7 @@
 //! runs on a ladder of its own, which shares the caller's levels up to the result's and continues
 //! into the chain's reserve. So any number of bootstraps can share parameters and keys.
 
+mod ascent;
 mod budget;
 mod circle;
 mod circuit;
@@ -16,16 +17,16 @@ mod transforms;
 
 use std::fmt;
 
-use chimera_torus::ring::Basis;
-
+pub use ascent::Ascent;
 pub use series::Series;
 pub use spec::BootstrapSpec;
 
-use self::design::Design;
 use self::fitted::Fitted;
 use crate::evaluator::require_levels;
 use crate::linear::fourier::Stages;
-use crate::{Bits, Engine, Error, Evaluator, KeyPlan, LinearTransform, Parameters, Result, Value};
+use crate::{Bits, Engine, Error, Evaluator, KeyPlan, Parameters, Result, Value};
+
+type Values<E> = Vec<Value<E>>;
 
 /// Taking a real part doubles one rounding and adds another: 2² + 1 in variance.
 const SPLIT_ROUNDINGS: f64 = 5.0;
@@ -49,19 +50,11 @@ const MAX_BATCH: usize = 4;
 /// # Ok::<(), chimera_ckks::Error>(())
 /// ```
 pub struct Bootstrap {
-    parameters: Parameters,
-    /// Levels 0 to the result's, and then the bootstrap's own.
-    ladder: Parameters,
-    design: Design,
+    ascent: Ascent,
     precision: Bits,
-    output_level: usize,
     /// The integer by which an input is first multiplied, which costs no level.
     boost: f64,
-    /// The modulus that is raised.
-    base: Basis,
     down: Stages,
-    up: Stages,
-    join: Option<LinearTransform>,
     keys: KeyPlan,
 }
 
@@ -72,28 +65,14 @@ impl Bootstrap {
     /// Chooses the circuit, and refuses parameters in which it would miss its precision. Those from
     /// [`crate::Spec::for_bootstraps`] always suit.
     pub fn new(parameters: &Parameters, spec: &BootstrapSpec) -> Result<Self> {
-        let Fitted {
-            design,
-            ladder,
-            output_level,
-            base,
-            boost,
-            path_down,
-        } = Fitted::new(parameters, spec)?;
-        let input_level = design.input_level();
-        let down = transforms::down(parameters, &design, &path_down);
+        let fitted = Fitted::new(parameters, spec)?;
+        let input_level = fitted.design.input_level();
         let mut bootstrap = Self {
-            parameters: parameters.clone(),
-            up: transforms::up(&ladder, &design, &base),
-            join: (design.packs_parts()).then(|| transforms::join(&ladder, design.slots)),
+            down: transforms::down(parameters, &fitted.design, &fitted.path_down),
+            boost: fitted.boost,
+            ascent: Ascent::of(parameters, fitted),
             keys: KeyPlan::default(),
             precision: spec.precision,
-            ladder,
-            design,
-            output_level,
-            boost,
-            base,
-            down,
         };
         let tracer = Evaluator::traced(parameters);
         bootstrap.apply_batch(&tracer, &[&tracer.input(input_level)?])?;
@@ -108,7 +87,7 @@ impl Bootstrap {
 
     /// The level of a result.
     pub fn output_level(&self) -> usize {
-        self.output_level
+        self.ascent.output_level()
     }
 
     /// The keys that this needs. [`KeyPlan::with_all`] joins them to others.
@@ -118,12 +97,10 @@ impl Bootstrap {
 
     /// Checks the keys and encodes the matrices, which the first use otherwise does.
     pub fn prepare<E: Engine>(&self, evaluator: &Evaluator<E>) -> Result<()> {
-        self.parameters.check_same(evaluator.parameters())?;
-        let inner = evaluator.on(&self.ladder);
+        self.ascent.parameters.check_same(evaluator.parameters())?;
         let prepared = evaluator.require_keys(&self.keys).and_then(|()| {
             self.down.prepare(evaluator, self.input_level())?;
-            self.up.prepare(&inner, self.ladder.levels())?;
-            (self.join.iter()).try_for_each(|join| join.prepare(&inner, self.output_level + 1))
+            self.ascent.prepare(evaluator)
         });
         prepared.map_err(|error| match error {
             Error::MissingKey { operation, .. } => Error::MissingBootstrapKey { operation },
@@ -146,7 +123,7 @@ impl Bootstrap {
             evaluator.accept(x)?;
             require_levels(self.input_level(), x.level())?;
             let (needed, available) = (
-                self.design.input_scale_bits(),
+                self.ascent.design.input_scale_bits(),
                 x.parameters().scale(x.level()).log2(),
             );
             if available < needed {
@@ -158,7 +135,7 @@ impl Bootstrap {
             }
         }
         self.prepare(evaluator)?;
-        let batches = inputs.chunks(MAX_BATCH << usize::from(self.design.real));
+        let batches = inputs.chunks(MAX_BATCH << usize::from(self.ascent.design.real));
         // From inside the thread pool, no one sleeps between the many parallel steps.
         let results = batches.map(|batch| rayon::scope(|_| self.run(evaluator, batch)));
         Ok(results
@@ -181,6 +158,10 @@ fn truncated(coefficients: &[f64], allowed: f64) -> Option<&[f64]> {
     (dropped > 0).then(|| &coefficients[..(coefficients.len() - dropped).max(3)])
 }
 
+fn refs<E: Engine>(values: &[Value<E>]) -> Vec<&Value<E>> {
+    values.iter().collect()
+}
+
 /// Neighbours as the two parts of one complex value. A last one on its own is a real part.
 fn joined<E: Engine>(evaluator: &Evaluator<E>, parts: &[Value<E>]) -> Result<Vec<Value<E>>> {
     let join = |parts: &[Value<E>]| match parts {
@@ -192,11 +173,11 @@ fn joined<E: Engine>(evaluator: &Evaluator<E>, parts: &[Value<E>]) -> Result<Vec
 
 impl fmt::Debug for Bootstrap {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let (input, output) = (self.input_level(), self.output_level);
+        let (input, output) = (self.input_level(), self.output_level());
         write!(
             formatter,
             "Bootstrap(level {input} to {output}, through {:?})",
-            self.ladder
+            self.ascent.ladder
         )
     }
 }

@@ -35,7 +35,18 @@ impl Series {
     /// Alexandru, Kim and Polyakov). An input that is δ from its integer moves the result by at
     /// most 3.3·δ² times the spread of the entries, so a lookup cleans its input.
     pub fn table<T: Copy + Into<f64>>(entries: &[T]) -> Result<Self> {
-        let (given, most) = (entries.len(), Self::MAX_ENTRIES);
+        Self::flat(entries, 1)
+    }
+
+    /// The same with twice the degree, for noisy inputs: the result moves by at most 25·δ⁴ times
+    /// the spread of the entries.
+    pub fn flatter_table<T: Copy + Into<f64>>(entries: &[T]) -> Result<Self> {
+        Self::flat(entries, 2)
+    }
+
+    /// The table whose first 2·`flatness` − 1 derivatives vanish at each integer.
+    fn flat<T: Copy + Into<f64>>(entries: &[T], flatness: usize) -> Result<Self> {
+        let (given, most) = (entries.len(), Self::MAX_ENTRIES / flatness);
         if !(2..=most).contains(&given) {
             return Err(Error::TableSize { given, most });
         }
@@ -45,15 +56,16 @@ impl Series {
         let coefficient = |k: usize| {
             let turn = |m: usize| Complex64::cis(-TAU * (k * m % given) as f64 / size);
             let sum: Complex64 = entries.iter().enumerate().map(|(m, y)| y * turn(m)).sum();
-            sum / size
-                * if k == 0 {
-                    1.0
-                } else {
-                    2.0 * (1.0 - k as f64 / size)
-                }
+            // Frequencies that the integers cannot tell apart share the sum by Lagrange's weights
+            // at zero, so that their first moments cancel.
+            let aliases =
+                (0..2 * flatness).map(|j| (k % given + j * given) as f64 - flatness as f64 * size);
+            let others = aliases.filter(|&alias| alias != k as f64);
+            let weight: f64 = others.map(|alias| alias / (alias - k as f64)).product();
+            sum / size * weight * if k == 0 { 1.0 } else { 2.0 }
         };
         Ok(Self {
-            coefficients: (0..given).map(coefficient).collect(),
+            coefficients: (0..flatness * given).map(coefficient).collect(),
             period: size,
             bound: size,
             is_table: true,

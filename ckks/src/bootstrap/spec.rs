@@ -25,6 +25,7 @@ pub struct BootstrapSpec {
     pub(super) function: Function,
     pub(super) precision: Bits,
     pub(super) real: bool,
+    pub(super) side_by_side: bool,
     pub(super) slots: Option<usize>,
     pub(super) output_level: Option<usize>,
 }
@@ -40,6 +41,7 @@ impl BootstrapSpec {
             function: Function::Refresh { bound },
             precision,
             real: false,
+            side_by_side: false,
             slots: None,
             output_level: None,
         }
@@ -66,7 +68,11 @@ impl BootstrapSpec {
 
     /// Keeps real parts alone. That is faster, and in a batch two inputs share most of the work.
     pub fn real(self) -> Self {
-        Self { real: true, ..self }
+        Self {
+            real: true,
+            side_by_side: false,
+            ..self
+        }
     }
 
     /// Treats the real and the imaginary part of each slot as two values.
@@ -83,6 +89,16 @@ impl BootstrapSpec {
         Self {
             slots: Some(slots),
             ..self
+        }
+    }
+
+    /// Keeps both parts of the first `values`/2 slots, and gives them as reals: the real parts,
+    /// then the imaginary. This is the form of an [`crate::Ascent`]. `values` is rounded up to a
+    /// power of two, and must fit in the slots.
+    pub fn side_by_side(self, values: usize) -> Self {
+        Self {
+            side_by_side: true,
+            ..self.complex().with_slots(values.div_ceil(2))
         }
     }
 

@@ -12,15 +12,16 @@ use chimera_torus::rlwe::RaiseKey;
 use num_complex::Complex64;
 
 use super::design::Design;
-use crate::linear::fourier::{self, Direction, Stages};
+use crate::linear::fourier::{self, Direction, Stages, scaled};
 use crate::linear::{Matrix, Periodic};
 use crate::{LinearTransform, Parameters};
 
-/// The stages from `level` down, which take the signal through the scales of `path`.
+/// The stages from `level` down, which take the signal through the scales of `path`. The first
+/// and the later ones each have their cycle.
 fn stages(
     ladder: &Parameters,
     level: usize,
-    (layers, direction, cycle): (Vec<Range<u32>>, Direction, usize),
+    (layers, direction, cycles): (Vec<Range<u32>>, Direction, [usize; 2]),
     path: &[f64],
 ) -> Vec<Matrix> {
     let stage = |(i, layers): (usize, Range<u32>)| {
@@ -31,26 +32,9 @@ fn stages(
         };
         let gain =
             unitary * path[i + 1] / path[i] * ladder.scale(level - i) / ladder.scale(level - i - 1);
-        fourier::stage(cycle, layers, direction, gain)
+        fourier::stage(cycles[i.min(1)], layers, direction, gain)
     };
     layers.into_iter().enumerate().map(stage).collect()
-}
-
-/// Multiplies the last stage's result by `factors`, and schedules them all.
-fn finish(
-    ladder: &Parameters,
-    mut matrices: Vec<Matrix>,
-    cycle: usize,
-    factors: Periodic,
-) -> Stages {
-    let last = matrices.len() - 1;
-    matrices[last] = Matrix::scaling(cycle, factors).after(&matrices[last]);
-    Stages(
-        matrices
-            .into_iter()
-            .map(|matrix| LinearTransform::of(ladder, matrix))
-            .collect(),
-    )
 }
 
 /// The way down for inputs that were first multiplied by `boost`, and the least scale at which a
@@ -77,10 +61,12 @@ pub(super) fn path_down(ladder: &Parameters, design: &Design, boost: f64) -> (Ve
 pub(super) fn down(ladder: &Parameters, design: &Design, path: &[f64]) -> Stages {
     let (direction, cycle) = (Direction::ToCoefficients, ladder.slots());
     let layers = design.stages(direction);
-    let matrices = stages(ladder, layers.len(), (layers, direction, cycle), path);
+    let mut matrices = stages(ladder, layers.len(), (layers, direction, [cycle; 2]), path);
     let kept = (design.copies() as f64).sqrt();
     let mask = Periodic::from_fn(cycle, |j| (kept * f64::from(j < design.slots)).into());
-    finish(ladder, matrices, cycle, mask)
+    let last = matrices.len() - 1;
+    matrices[last] = scaled(&matrices[last], mask);
+    Stages::of(ladder, matrices)
 }
 
 /// The way up from the top of the ladder, to slots whose real and imaginary parts are x/2K. If
@@ -92,7 +78,8 @@ pub(super) fn up(ladder: &Parameters, design: &Design, base: &Basis) -> Stages {
     let last = ladder.scale(top - layers.len()) / (2.0 * RaiseKey::BOUND);
     let point = |stage: usize| first * (last / first).powf(stage as f64 / layers.len() as f64);
     let path: Vec<f64> = (0..=layers.len()).map(point).collect();
-    let matrices = stages(ladder, top, (layers, direction, cycle), &path);
+    let cycles = [cycle, cycle << usize::from(design.packs_parts())];
+    let mut matrices = stages(ladder, top, (layers, direction, cycles), &path);
     let turn = |j| {
         if j >= cycle && design.packs_parts() {
             -Complex64::I
@@ -100,7 +87,9 @@ pub(super) fn up(ladder: &Parameters, design: &Design, base: &Basis) -> Stages {
             Complex64::ONE
         }
     };
-    finish(ladder, matrices, cycle, Periodic::from_fn(2 * cycle, turn))
+    // The first stage has the longest period already, and the later ones stay within a period.
+    matrices[0] = scaled(&matrices[0], Periodic::from_fn(2 * cycle, turn));
+    Stages::of(ladder, matrices)
 }
 
 /// From packed parts back to complex slots.

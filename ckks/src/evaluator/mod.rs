@@ -122,7 +122,8 @@ impl<E: Engine> Evaluator<E> {
     }
 }
 
-pub(crate) fn require_levels(needed: usize, available: usize) -> Result<()> {
+/// Refuses fewer levels than are needed.
+pub fn require_levels(needed: usize, available: usize) -> Result<()> {
     (needed <= available)
         .then_some(())
         .ok_or(Error::TooFewLevels { needed, available })

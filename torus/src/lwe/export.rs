@@ -6,11 +6,11 @@
 
 use zeroize::Zeroizing;
 
-use super::{Sample, SecretKey};
+use super::{BEYOND_DEGREE, Sample, SecretKey, check_dimension};
 use crate::envelope::{Reader, Writer};
 use crate::ring::{Basis, Poly, Prime, Ring};
 use crate::rlwe::{self, Ciphertext, KeyId, SeededSample};
-use crate::{Error, Result, Sampler, noise};
+use crate::{Result, Sampler, noise};
 
 const DIGIT_BITS: u32 = 7;
 const DIGITS: u32 = 6;
@@ -28,14 +28,17 @@ pub struct ExportKey {
 #[derive(Clone, Debug)]
 pub struct Exported {
     body: Vec<u64>,
-    mask: Vec<u64>,
-    stride: usize,
+    /// Block k has the mask's coefficients k, k + r, k + 2r, …: all that their samples need.
+    blocks: Vec<Vec<u64>>,
 }
 
 impl Exported {
     /// The sample of one coefficient of the phase.
     pub fn sample(&self, coefficient: usize) -> Result<Sample> {
-        Sample::of_coefficient(&self.body, &self.mask, coefficient, self.stride)
+        let body = *self.body.get(coefficient).ok_or(BEYOND_DEGREE)?;
+        let stride = self.blocks.len();
+        let block = &self.blocks[coefficient % stride];
+        Ok(Sample::of_entry(body, block, coefficient / stride))
     }
 }
 
@@ -45,24 +48,10 @@ impl ExportKey {
     pub fn generate(from: &rlwe::SecretKey, to: &SecretKey, sampler: &mut Sampler) -> Result<Self> {
         let (ring, dimension) = (from.chain().ring(), to.coefficients.len());
         check_dimension(ring, dimension)?;
-        if to.least_noise.is_nan() || to.least_noise < 0.0 {
-            return Err(Error::InvalidParameters(
-                "an LWE key's least noise is negative or not a number",
-            ));
-        }
-        // The key's noise-to-modulus ratio is at least what the target key requires.
-        let bits = (noise::ERROR_VARIANCE.sqrt() / to.least_noise).log2();
-        let prime = Prime::below(bits, ring.log_degree(), &[])?;
-        let basis = Basis::from_iter([&prime]);
-        let mut spread = Zeroizing::new(vec![0; ring.degree()]);
-        let places = spread.iter_mut().step_by(ring.degree() / dimension);
-        places
-            .zip(to.coefficients.iter())
-            .for_each(|(to, from)| *to = *from);
-        let target = Zeroizing::new(Poly::from_small(ring, &basis, &spread));
-        let source = from.poly(&basis);
+        let basis = to.modulus(ring.log_degree())?;
+        let (source, target) = (from.poly(&basis), to.poly(ring, &basis));
         let digits = (1..=DIGITS).map(|j| {
-            let gadget = prime.value() as f64 / f64::from(j * DIGIT_BITS).exp2();
+            let gadget = basis[0].value() as f64 / f64::from(j * DIGIT_BITS).exp2();
             SeededSample::new(
                 &target,
                 Some(&Zeroizing::new(source.mul_integer(gadget))),
@@ -94,7 +83,7 @@ impl ExportKey {
     pub fn export(&self, ciphertext: &Ciphertext) -> Result<Exported> {
         self.from.check(ciphertext.key())?;
         let to_torus = |part: &Poly| part.to_coefficients().to_torus();
-        let [body, mask] = ciphertext.linear_parts()?.map(to_torus);
+        let [mut body, mask] = ciphertext.linear_parts()?.map(to_torus);
         let (ring, basis) = (self.digits[0].body.ring(), self.digits[0].body.basis());
         // Half a step added at each digit centres it, and at the end rounds what is dropped.
         let offset: u64 = (0..=DIGITS).map(|j| 1 << (63 - j * DIGIT_BITS)).sum();
@@ -111,16 +100,11 @@ impl ExportKey {
         let [switched, mask] = Poly::pair_products(&terms.collect::<Vec<_>>())
             .each_ref()
             .map(to_torus);
-        let body = body
-            .iter()
-            .zip(switched)
-            .map(|(b, c)| b.wrapping_add(c))
-            .collect();
-        Ok(Exported {
-            body,
-            mask,
-            stride: ring.degree() / self.dimension,
-        })
+        (body.iter_mut().zip(switched)).for_each(|(b, c)| *b = b.wrapping_add(c));
+        let stride = ring.degree() / self.dimension;
+        let block = |k| mask.chunks_exact(stride).map(|run| run[k]).collect();
+        let blocks = (0..stride).map(block).collect();
+        Ok(Exported { body, blocks })
     }
 
     /// Writes the key inside an envelope.
@@ -146,15 +130,5 @@ impl ExportKey {
             dimension,
             digits: digits.collect::<Result<_>>()?,
         })
-    }
-}
-
-fn check_dimension(ring: &Ring, dimension: usize) -> Result<()> {
-    if ring.degree().is_multiple_of(dimension) {
-        Ok(())
-    } else {
-        Err(Error::Mismatch(
-            "the LWE dimension does not divide the ring degree",
-        ))
     }
 }

@@ -2,14 +2,23 @@
 //!
 //! The phase of (b, a) is b − ⟨a, s⟩, the sign that TFHE libraries use.
 
+mod columns;
 mod export;
+mod import;
+mod packing;
 
 use zeroize::Zeroizing;
 
 pub use export::{ExportKey, Exported};
+pub use import::ImportKey;
+pub use packing::{Packed, PackingKey};
 
+use crate::ring::{Basis, Poly, Prime, Ring};
 use crate::rlwe::{self, Ciphertext};
 use crate::{Error, Result, Sampler, Security, noise};
+
+const BEYOND_DEGREE: Error = Error::Mismatch("a coefficient is beyond the degree");
+const OTHER_DIMENSION: Error = Error::Mismatch("the sample and the key differ in dimension");
 
 /// One encrypted torus point.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,22 +37,45 @@ impl Sample {
             .map(|part| part.to_coefficients().to_torus());
         indices
             .iter()
-            .map(|&index| Self::of_coefficient(&body, &mask, index, 1))
+            .map(|&index| {
+                Ok(Self::of_entry(
+                    *body.get(index).ok_or(BEYOND_DEGREE)?,
+                    &mask,
+                    index,
+                ))
+            })
             .collect()
     }
 
-    /// Coefficient `index` of b + a·z(X^`stride`), as a sample under z.
-    fn of_coefficient(body: &[u64], mask: &[u64], index: usize, stride: usize) -> Result<Self> {
-        let body = *body
-            .get(index)
-            .ok_or(Error::Mismatch("a coefficient is beyond the degree"))?;
-        let term = |power: usize| match index.checked_sub(power) {
-            Some(i) => mask[i].wrapping_neg(),
-            None => mask[mask.len() + index - power],
-        };
-        let mask = (0..mask.len()).step_by(stride).map(term).collect();
-        Ok(Self { mask, body })
+    /// Coefficient `index` of b + a·z, as a sample under z, given that coefficient of b.
+    fn of_entry(body: u64, a: &[u64], index: usize) -> Self {
+        let (direct, wrapped) = a.split_at(index + 1);
+        // The spare word lets a caller append the body without a copy.
+        let mut mask = Vec::with_capacity(a.len() + 1);
+        mask.extend(direct.iter().rev().map(|word| word.wrapping_neg()));
+        mask.extend(wrapped.iter().rev());
+        Self { mask, body }
     }
+
+    /// This sample, on its way to a coefficient.
+    pub fn at(&self, coefficient: usize) -> Placed<'_> {
+        Placed {
+            coefficient,
+            mask: &self.mask,
+            body: self.body,
+        }
+    }
+}
+
+/// A borrowed sample, and the coefficient that it is to be packed into.
+#[derive(Clone, Copy, Debug)]
+pub struct Placed<'a> {
+    /// The power of X.
+    pub coefficient: usize,
+    /// a.
+    pub mask: &'a [u64],
+    /// b.
+    pub body: u64,
 }
 
 /// A vector of small integers. Wiped on drop, and never printed.
@@ -91,11 +123,28 @@ impl SecretKey {
     /// The message plus its noise.
     pub fn phase(&self, sample: &Sample) -> Result<u64> {
         if sample.mask.len() != self.coefficients.len() {
-            return Err(Error::Mismatch(
-                "the sample and the key differ in dimension",
-            ));
+            return Err(OTHER_DIMENSION);
         }
         Ok(sample.body.wrapping_sub(self.dot(&sample.mask)))
+    }
+
+    /// The largest prime at which the usual errors keep this key's noise-to-modulus ratio.
+    fn modulus(&self, log_degree: u32) -> Result<Basis> {
+        if self.least_noise.is_nan() || self.least_noise < 0.0 {
+            return Err(Error::InvalidParameters(
+                "an LWE key's least noise is negative or not a number",
+            ));
+        }
+        let bits = (noise::ERROR_VARIANCE.sqrt() / self.least_noise).log2();
+        Ok(Basis::from_iter([&Prime::below(bits, log_degree, &[])?]))
+    }
+
+    /// z(X^r), in a ring whose degree is r times the dimension.
+    fn poly(&self, ring: &Ring, basis: &Basis) -> Zeroizing<Poly> {
+        let mut spread = Zeroizing::new(vec![0; ring.degree()]);
+        let places = (spread.iter_mut()).step_by(ring.degree() / self.coefficients.len());
+        (places.zip(self.coefficients.iter())).for_each(|(to, from)| *to = *from);
+        Zeroizing::new(Poly::from_small(ring, basis, &spread))
     }
 
     fn dot(&self, mask: &[u64]) -> u64 {
@@ -103,6 +152,16 @@ impl SecretKey {
         products.fold(0, |sum: u64, (a, &s)| {
             sum.wrapping_add(a.wrapping_mul(s as u64))
         })
+    }
+}
+
+fn check_dimension(ring: &Ring, dimension: usize) -> Result<()> {
+    if ring.degree().is_multiple_of(dimension) {
+        Ok(())
+    } else {
+        Err(Error::Mismatch(
+            "the LWE dimension does not divide the ring degree",
+        ))
     }
 }
 

@@ -47,7 +47,7 @@ impl SwitchingKey {
     }
 
     /// `secrets` gives the polynomials to switch from and to, modulo the key's modulus.
-    pub(super) fn between(
+    pub(crate) fn between(
         chain: &Chain,
         [from, to]: [KeyId; 2],
         basis: &Basis,
@@ -98,7 +98,7 @@ impl SwitchingKey {
         Ok((self.switch_pairs(&[[body, mask]], &words, body.basis(), None)).remove(0))
     }
 
-    pub(super) fn chain(&self) -> &Chain {
+    pub(crate) fn chain(&self) -> &Chain {
         &self.chain
     }
 
@@ -150,7 +150,7 @@ impl SwitchingKey {
     }
 
     /// Switches pairs (b, a) whose phase is under the source secret. See [`Self::switch_polys`].
-    pub(super) fn switch_pairs(
+    pub(crate) fn switch_pairs(
         &self,
         pairs: &[[&Poly; 2]],
         words: &Basis,

@@ -10,9 +10,9 @@ use crate::support::{
     phase, sampler, worst,
 };
 
-const STEPS: f64 = (1u128 << 64) as f64;
+pub const STEPS: f64 = (1u128 << 64) as f64;
 /// The deviation that 128-bit TFHE parameters use at dimension 2048.
-const TFHE_NOISE: f64 = 2.85e-15;
+pub const TFHE_NOISE: f64 = 2.85e-15;
 
 fn bits(dimension: usize, sampler: &mut Sampler) -> Vec<i8> {
     let words = sampler.torus(dimension);

@@ -7,6 +7,7 @@ mod lwe;
 mod misuse;
 mod noise;
 mod oracle;
+mod packing;
 mod paths;
 mod ring_switch;
 mod samplers;

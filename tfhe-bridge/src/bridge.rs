@@ -1,10 +1,11 @@
-//! The server's side: from the torus form to `tfhe` samples, and lookups on them.
+//! The server's side: between the torus form and `tfhe` samples, and lookups on them.
 
 use std::fmt;
 
 use chimera_ckks::{Encrypted, Parameters};
-use chimera_torus::lwe::{ExportKey, Sample};
-use chimera_torus::rlwe::KeyId;
+use chimera_torus::lwe::{ExportKey, ImportKey, Placed, Sample};
+use chimera_torus::ring::Basis;
+use chimera_torus::rlwe::{self, KeyId};
 use rayon::prelude::*;
 use tfhe::core_crypto::prelude::{
     Cleartext, LweCiphertextOwned, Plaintext, lwe_ciphertext_add_assign,
@@ -15,13 +16,14 @@ use tfhe::shortint::ServerKey;
 use crate::descent::export_variance;
 use crate::parameter_set::{self, DIMENSION};
 use crate::table::Table;
-use crate::{BridgeKey, Result, TFHE_PARAMETERS, TorusForm};
+use crate::{BridgeKey, Result, TorusForm};
 
-/// An expanded [`BridgeKey`], of about 120 MB. It holds no secret. Share it between threads.
+/// An expanded [`BridgeKey`], of about 160 MB. It holds no secret. Share it between threads.
 pub struct Bridge {
     parameters: Parameters,
     key: KeyId,
     export: ExportKey,
+    import: ImportKey,
     server: ServerKey,
 }
 
@@ -36,6 +38,7 @@ impl Bridge {
             parameters: key.parameters,
             key: key.to,
             export: key.export,
+            import: key.import,
             server: key.server.decompress(),
         })
     }
@@ -76,15 +79,42 @@ impl Bridge {
         map: impl Fn(LweCiphertextOwned<u64>) -> T + Sync,
     ) -> Result<Vec<T>> {
         self.parameters.check_same(form.value().parameters())?;
-        let coefficients = form.coefficients_of(slots)?;
-        let exported = self.export.export(form.value().data())?;
-        (coefficients.into_par_iter())
-            .map(|coefficient| Ok(map(to_tfhe(exported.sample(coefficient)?)?)))
+        self.export(form.value().data(), &form.coefficients_of(slots)?, map)
+    }
+
+    /// The same for chosen coefficients of any ciphertext under the RLWE secret.
+    pub(crate) fn export<T: Send>(
+        &self,
+        ciphertext: &rlwe::Ciphertext,
+        coefficients: &[usize],
+        map: impl Fn(LweCiphertextOwned<u64>) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let exported = self.export.export(ciphertext)?;
+        (coefficients.par_iter())
+            .map(|&coefficient| Ok(map(to_tfhe(exported.sample(coefficient)?)?)))
             .collect()
     }
 
+    /// The ciphertext modulo `to` with each sample's phase in its coefficient, and zero in the
+    /// others. Coefficients that are equal modulo N/2048 share most of the cost.
+    #[allow(dead_code)]
+    pub(crate) fn pack(
+        &self,
+        samples: &[(usize, &LweCiphertextOwned<u64>)],
+        to: &Basis,
+    ) -> Result<rlwe::Ciphertext> {
+        let samples: Vec<_> = samples.iter().map(|&(at, x)| place(at, x)).collect();
+        Ok(self.import.import(&samples, to)?)
+    }
+
+    /// The most variance that [`Self::pack`] adds, apart from the rounding to its modulus.
+    #[allow(dead_code)]
+    pub(crate) fn packing_variance(&self) -> f64 {
+        self.import.noise_variance()
+    }
+
     /// The table at `factor`·Σ `terms`, for at least one term. The caller answers for the noise.
-    pub(crate) fn look_up(
+    pub(crate) fn bootstrap(
         &self,
         table: &Table,
         factor: u64,
@@ -101,14 +131,21 @@ impl Bridge {
     }
 }
 
-fn to_tfhe(Sample { mask, body }: Sample) -> Result<LweCiphertextOwned<u64>> {
+fn to_tfhe(Sample { mut mask, body }: Sample) -> Result<LweCiphertextOwned<u64>> {
     if mask.len() != DIMENSION {
         return Err(chimera_torus::Error::Mismatch("the bridge key has another dimension").into());
     }
-    Ok(LweCiphertextOwned::from_container(
-        [&mask[..], &[body]].concat(),
-        TFHE_PARAMETERS.ciphertext_modulus,
-    ))
+    mask.push(body);
+    Ok(parameter_set::sample(mask))
+}
+
+/// A sample on its way to a coefficient.
+pub(crate) fn place(coefficient: usize, sample: &LweCiphertextOwned<u64>) -> Placed<'_> {
+    Placed {
+        coefficient,
+        mask: &sample.as_ref()[..sample.lwe_size().to_lwe_dimension().0],
+        body: *sample.get_body().data,
+    }
 }
 
 impl fmt::Debug for Bridge {

@@ -1,5 +1,7 @@
 //! What a caller can get wrong at a bridge.
 
+use crate::Width;
+
 /// A result with this crate's [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -30,6 +32,30 @@ pub enum Error {
          {most}-bit parameters"
     )]
     SecurityTooHigh { bits: u32, most: u32 },
+    #[error(
+        "a TFHE integer has 1 to {} bits, but {bits} were asked for",
+        Width::MAX_BITS
+    )]
+    UnsupportedWidth { bits: u32 },
+    #[error("the range {start}..={end} is empty; give its least value first")]
+    EmptyRange { start: i64, end: i64 },
+    #[error(
+        "the range {start}..={end} needs {bits} bits, but a TFHE integer has at most {}; shift, \
+         scale or clamp the values",
+        Width::MAX_BITS
+    )]
+    RangeTooWide { start: i64, end: i64, bits: u32 },
+    #[error("{value} does not fit {width}, which holds {:?}; choose a wider type", width.range())]
+    ValueOutOfRange { value: i64, width: Width },
+    #[error("value {index} was asked for, but there are only {len}, counted from 0")]
+    IndexOutOfRange { index: usize, len: usize },
+    #[error(
+        "the values are {given}, and {needed} does not hold them all; choose a type that does, \
+         or narrow them with a table"
+    )]
+    Narrowing { given: Width, needed: Width },
+    #[error("a list of {given} cannot join one of {needed}; widen both to one type first")]
+    MixedWidths { given: Width, needed: Width },
 }
 
 impl From<chimera_ckks::Error> for Error {

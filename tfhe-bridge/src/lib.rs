@@ -17,7 +17,7 @@
 //!
 //! let x = secret.encrypt(&[-99.0, 7.0, 0.002])?;
 //! let bits = sign.is_positive(&bridge, &sign.to_torus(&server, &x)?, &[0, 2])?;
-//! assert_eq!(tfhe_secret.decrypt(&bits)?, [false, true]);
+//! assert_eq!(tfhe_secret.decrypt(&bits)?, [0, 1]);
 //! # Ok::<(), chimera_tfhe_bridge::Error>(())
 //! ```
 //!
@@ -37,22 +37,24 @@
 
 #![forbid(unsafe_code)]
 
-mod bits;
 mod bridge;
 mod descent;
 mod error;
+mod integers;
 mod keys;
 mod parameter_set;
 mod sign;
 mod table;
+mod width;
 mod words;
 
-pub use bits::TfheBits;
 pub use bridge::Bridge;
 pub use chimera_torus::envelope::Stored;
 pub use descent::TorusForm;
 pub use error::{Error, Result};
+pub use integers::TfheIntegers;
 pub use keys::{BridgeKey, TfheSecretKey};
 pub use parameter_set::TFHE_PARAMETERS;
 pub use sign::Sign;
 pub use tfhe;
+pub use width::Width;

@@ -30,6 +30,9 @@ pub(crate) const TORUS_STEPS: f64 = (1u128 << 64) as f64;
 /// Half the distance between two messages: the error that a lookup tolerates.
 pub(crate) const MARGIN: f64 = 1.0 / 64.0;
 
+/// The message bits of a block.
+pub(crate) const BLOCK_BITS: u32 = TFHE_PARAMETERS.message_modulus.0.ilog2();
+
 /// What files carry in place of the parameters.
 pub(crate) fn fingerprint() -> Fingerprint {
     Fingerprint::of(&NAME)
@@ -38,6 +41,11 @@ pub(crate) fn fingerprint() -> Fingerprint {
 /// The nearest of the torus's points.
 pub(crate) fn point(fraction: f64) -> u64 {
     (fraction * TORUS_STEPS).round() as i128 as u64
+}
+
+/// The sample with this mask and then this body.
+pub(crate) fn sample(words: Vec<u64>) -> LweCiphertextOwned<u64> {
+    LweCiphertextOwned::from_container(words, TFHE_PARAMETERS.ciphertext_modulus)
 }
 
 /// A sample as a block whose message is at most `degree`, with the noise of one lookup.

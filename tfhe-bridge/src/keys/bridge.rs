@@ -1,12 +1,12 @@
-//! The public key of the bridge: a switch from the CKKS secret to the TFHE one, and the keys for
-//! lookups.
+//! The public key of the bridge: switches between the RLWE secret and the TFHE one, and the keys
+//! for lookups.
 
 use std::fmt;
 
 use chimera_ckks::Parameters;
 use chimera_torus::Sampler;
 use chimera_torus::envelope::{Fingerprint, Kind, Reader, Stored, Writer};
-use chimera_torus::lwe::ExportKey;
+use chimera_torus::lwe::{ExportKey, ImportKey};
 use chimera_torus::rlwe::KeyId;
 use tfhe::shortint::CompressedServerKey;
 
@@ -14,13 +14,14 @@ use super::server;
 use crate::parameter_set::SECURITY_BITS;
 use crate::{Error, Result, TfheSecretKey};
 
-/// What a server makes a [`crate::Bridge`] from: about 30 MB, and public.
+/// What a server makes a [`crate::Bridge`] from: about 57 MB, and public.
 #[derive(Clone)]
 pub struct BridgeKey {
     pub(crate) parameters: Parameters,
     from: KeyId,
     pub(crate) to: KeyId,
     pub(crate) export: ExportKey,
+    pub(crate) import: ImportKey,
     pub(crate) server: CompressedServerKey,
 }
 
@@ -33,11 +34,13 @@ impl BridgeKey {
                 most: SECURITY_BITS,
             });
         }
+        let (lwe, sampler) = (to.lwe(), &mut Sampler::from_os()?);
         Ok(Self {
             parameters: from.parameters().clone(),
             from: from.rlwe().id(),
             to: to.id(),
-            export: ExportKey::generate(from.rlwe(), &to.lwe(), &mut Sampler::from_os()?)?,
+            export: ExportKey::generate(from.rlwe(), &lwe, sampler)?,
+            import: ImportKey::generate(&lwe, from.rlwe(), sampler)?,
             server: CompressedServerKey::new(to.client_key()),
         })
     }
@@ -69,6 +72,7 @@ impl Stored for BridgeKey {
     fn write_content(&self, writer: &mut Writer) -> chimera_torus::Result<()> {
         writer.metadata(&self.to)?;
         self.export.write(writer)?;
+        self.import.write(writer)?;
         server::write(writer, &self.server)
     }
 
@@ -78,6 +82,7 @@ impl Stored for BridgeKey {
             from: reader.key(),
             to: reader.metadata()?,
             export: ExportKey::read(reader, parameters.ring())?,
+            import: ImportKey::read(reader, parameters.chain())?,
             server: server::read(reader)?,
         })
     }

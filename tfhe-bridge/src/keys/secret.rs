@@ -13,7 +13,7 @@ use tfhe::shortint::client_key::atomic_pattern::{
 use zeroize::{Zeroize, Zeroizing};
 
 use crate::parameter_set::{self, DIMENSION};
-use crate::{BridgeKey, Result, TFHE_PARAMETERS, TfheBits};
+use crate::{BridgeKey, Result, TFHE_PARAMETERS, TfheIntegers, Width};
 
 /// The coefficients of both keys.
 const COEFFICIENTS: usize = DIMENSION + TFHE_PARAMETERS.lwe_dimension.0;
@@ -73,11 +73,20 @@ impl TfheSecretKey {
         BridgeKey::generate(from, self)
     }
 
-    /// The booleans.
-    pub fn decrypt(&self, bits: &TfheBits) -> Result<Vec<bool>> {
-        self.id.check(bits.key())?;
-        let decrypt = |bit| self.client_key().decrypt(bit) != 0;
-        Ok(bits.ciphertexts().iter().map(decrypt).collect())
+    /// Encrypts values that all fit `width`.
+    pub fn encrypt(&self, values: &[i64], width: Width) -> Result<TfheIntegers> {
+        let block = |digit| self.client_key().encrypt(digit).ct;
+        let value = |&value: &i64| Ok(width.digits(width.check(value)?).map(block).collect());
+        let values = values.iter().map(value).collect::<Result<_>>()?;
+        Ok(TfheIntegers::from_samples(self.id, width, values))
+    }
+
+    /// The values. A boolean is 0 or 1.
+    pub fn decrypt(&self, integers: &TfheIntegers) -> Result<Vec<i64>> {
+        self.id.check(integers.key())?;
+        let digit = |block| self.client_key().decrypt(block);
+        let values = integers.iter().map(|blocks| blocks.iter().map(digit));
+        Ok(values.map(|digits| integers.width().join(digits)).collect())
     }
 
     /// The big key, with the least noise that its parameter set encrypts with.

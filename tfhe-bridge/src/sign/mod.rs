@@ -8,7 +8,7 @@ use std::fmt;
 use chimera_ckks::{Bits, Encrypted, Engine, Evaluator, Parameters, Simulated, Value};
 
 use crate::descent::{self, Descent, Noise, Scaling};
-use crate::{Bridge, Error, Result, TfheBits, TorusForm};
+use crate::{Bridge, Error, Result, TfheIntegers, TorusForm, Width};
 use windows::{REACH, Windows};
 
 /// Whether slots are positive, for values within a declared bound. Share it between threads.
@@ -75,14 +75,19 @@ impl Sign {
         bridge: &Bridge,
         form: &TorusForm<Encrypted>,
         slots: &[usize],
-    ) -> Result<TfheBits> {
+    ) -> Result<TfheIntegers> {
         self.accept(form)?;
         let blocks = bridge.map_samples(form, slots, |sample| {
             (self.windows).is_positive(sample, |table, factor, terms| {
-                bridge.look_up(table, factor, terms)
+                bridge.bootstrap(table, factor, terms)
             })
         })?;
-        Ok(TfheBits::new(bridge.key(), blocks))
+        let values = blocks.into_iter().map(|block| vec![block]).collect();
+        Ok(TfheIntegers::from_samples(
+            bridge.key(),
+            Width::BOOL,
+            values,
+        ))
     }
 
     /// Stands for [`Self::is_positive`] and decryption: the same tables, with modelled noise.

@@ -1,7 +1,7 @@
 //! Saving and loading the three kinds of object.
 
 use chimera_ckks::Spec;
-use chimera_tfhe_bridge::{Bridge, BridgeKey, Stored, TfheBits, TfheSecretKey};
+use chimera_tfhe_bridge::{Bridge, BridgeKey, Stored, TfheIntegers, TfheSecretKey};
 use chimera_torus::Error;
 use chimera_torus::envelope::{Fingerprint, Kind, Reader, Writer};
 use chimera_torus::rlwe::KeyId;
@@ -28,10 +28,10 @@ fn loaded_keys_and_bits_work_together() {
     bits.save(path("bits")).unwrap();
 
     let secret = TfheSecretKey::load(path("secret"), &()).unwrap();
-    let loaded = TfheBits::load(path("bits"), &()).unwrap();
+    let loaded = TfheIntegers::load(path("bits"), &()).unwrap();
     assert_eq!(loaded, bits);
     assert!(secret.client_key() == TFHE_SECRET.client_key());
-    assert_eq!(secret.decrypt(&loaded).unwrap(), [false, true]);
+    assert_eq!(secret.decrypt(&loaded).unwrap(), [0, 1]);
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;
@@ -57,7 +57,7 @@ fn damaged_and_foreign_files_are_refused() {
 struct EndlessBits;
 
 impl Stored for EndlessBits {
-    const KIND: Kind = Kind::TfheBits;
+    const KIND: Kind = Kind::TfheIntegers;
     type Context = ();
 
     fn owner(&self) -> (Fingerprint, KeyId) {
@@ -69,7 +69,7 @@ impl Stored for EndlessBits {
     }
 
     fn write_content(&self, writer: &mut Writer) -> chimera_torus::Result<()> {
-        writer.metadata(&usize::MAX)
+        writer.metadata(&(usize::MAX, 8u32, false))
     }
 
     fn read_content(_: &mut Reader, (): &()) -> chimera_torus::Result<Self> {
@@ -79,7 +79,7 @@ impl Stored for EndlessBits {
 
 #[test]
 fn a_false_length_is_refused_and_not_allocated() {
-    let bits = TfheBits::read_from(&bytes(&EndlessBits)[..], &());
+    let bits = TfheIntegers::read_from(&bytes(&EndlessBits)[..], &());
     assert!(matches!(bits, Err(Error::Corrupt(_))));
 }
 

@@ -50,7 +50,8 @@ impl Keys {
 
     pub fn signs(&self, sign: &Sign, form: &TorusForm<Encrypted>, slots: &[usize]) -> Vec<bool> {
         let bits = sign.is_positive(&self.bridge, form, slots).unwrap();
-        TFHE_SECRET.decrypt(&bits).unwrap()
+        let bits = TFHE_SECRET.decrypt(&bits).unwrap();
+        bits.iter().map(|&bit| bit == 1).collect()
     }
 }
 

@@ -97,12 +97,12 @@ fn results_are_ordinary_tfhe_booleans_even_for_zero() {
     let bits = std::thread::scope(|scope| scope.spawn(on_a_worker).join().unwrap());
     let (client, server) = (TFHE_SECRET.client_key(), KEYS.bridge.server_key());
     assert_eq!(bits.len(), 5);
-    for bit in bits.ciphertexts() {
+    for bit in bits.iter().flatten() {
         assert!(client.decrypt_message_and_carry(bit) <= 1);
         assert_eq!(bit.degree.get(), 1);
         assert_eq!(bit.noise_level(), NoiseLevel::NOMINAL);
     }
-    let [yes, no] = [0, 1].map(|i| &bits.ciphertexts()[i]);
+    let [yes, no] = [0, 1].map(|i| &bits.blocks(i).unwrap()[0]);
     assert_eq!([client.decrypt(yes), client.decrypt(no)], [1, 0]);
     assert_eq!(client.decrypt(&server.bitand(yes, no)), 0);
     assert_eq!(client.decrypt(&server.add(yes, &client.encrypt(2))), 3);

@@ -40,7 +40,7 @@ kinds! {
     RingSwitchKey = 6, "a ring-switching key";
     TfheSecretKey = 7, "a TFHE secret key";
     TfheBridgeKey = 8, "a TFHE bridge key";
-    TfheBits = 9, "a list of TFHE bits";
+    TfheIntegers = 9, "a list of TFHE integers";
 }
 
 impl Kind {

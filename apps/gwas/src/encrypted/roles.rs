@@ -5,7 +5,7 @@ use chimera_ckks::{
     Bits, Ciphertext, Complex64, Encrypted, Engine, Evaluator, PublicKey, RingSwitchKey, SecretKey,
     Simulated, Stored, Value,
 };
-use chimera_tfhe_bridge::{Bridge, Sign, TfheBits, TfheSecretKey, TorusForm};
+use chimera_tfhe_bridge::{Bridge, Sign, TfheIntegers, TfheSecretKey, TorusForm};
 
 use super::plan::{Plan, Ring};
 use super::{server, timed};
@@ -62,7 +62,7 @@ const HITS_HAVE_KEYS: &str = "a plan for hits makes TFHE keys";
 impl Roles for EncryptedRoles {
     type Engine = Encrypted;
     type Upload = Vec<u8>;
-    type Verdicts = TfheBits;
+    type Verdicts = TfheIntegers;
 
     fn new(plan: &Plan, sign: Option<&Sign>, timings: &mut Timings) -> Result<Self> {
         let (key_holder, owner, keys) = timed(&mut timings.keygen_s, || {
@@ -124,7 +124,7 @@ impl Roles for EncryptedRoles {
         sign: &Sign,
         values: &TorusForm<Encrypted>,
         slots: &[usize],
-    ) -> Result<TfheBits> {
+    ) -> Result<TfheIntegers> {
         let bridge = self.server.1.as_ref().expect(HITS_HAVE_KEYS);
         Ok(sign.is_positive(bridge, values, slots)?)
     }
@@ -138,9 +138,13 @@ impl Roles for EncryptedRoles {
         self.key_holder.0[ring as usize].decrypt(value, precision)
     }
 
-    fn open(&self, verdicts: TfheBits) -> Result<Vec<bool>> {
+    fn open(&self, verdicts: TfheIntegers) -> Result<Vec<bool>> {
         let secret = self.key_holder.1.as_ref().expect(HITS_HAVE_KEYS);
-        Ok(secret.decrypt(&verdicts)?)
+        Ok(secret
+            .decrypt(&verdicts)?
+            .iter()
+            .map(|&bit| bit == 1)
+            .collect())
     }
 }
 

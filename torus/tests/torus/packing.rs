@@ -47,7 +47,7 @@ fn a_full_ring_has_the_variance_that_its_key_reports() {
     let (samples, expected) = encrypt(&places, 1 << 14, sampler);
     let to = chain.modulus(45.0).unwrap();
     let packed = key.import(&placed(&samples, &places), &to).unwrap();
-    let errors = Points::of_words(expected.into_iter()).errors_from(&phase(&secret, &packed));
+    let errors = Points::of_words(expected).errors_from(&phase(&secret, &packed));
     let variance = key.noise_variance();
     assert_noise(&errors, variance * STEPS * STEPS, Spread::Independent);
     assert!(variance.sqrt().log2() < -16.8);
@@ -65,7 +65,7 @@ fn any_choice_of_coefficients_at_any_modulus() {
         let to = chain.modulus(bits).unwrap();
         let packed = key.import(&placed(&samples, places), &to).unwrap();
         assert_eq!(packed.basis(), &to);
-        let errors = Points::of_words(expected.into_iter()).errors_from(&phase(&secret, &packed));
+        let errors = Points::of_words(expected).errors_from(&phase(&secret, &packed));
         let rounding = noise::rounding(1 << 13) / (2.0 * to.bits()).exp2();
         assert_within_tail(&errors, (key.noise_variance() + rounding) * STEPS * STEPS);
     }
@@ -82,14 +82,14 @@ fn empty_coefficients_of_the_small_ring_get_only_the_errors_of_the_key() {
         let lists = inputs.each_ref().map(|input| placed(&input.0, &places));
         let (mut full, mut empty) = (Vec::new(), Vec::new());
         for (packed, (_, expected)) in key.pack(&lists).unwrap().iter().zip(&inputs) {
-            for i in 0..DIMENSION {
+            for (i, &point) in expected.iter().enumerate() {
                 // The schoolbook product modulo X^n + 1.
                 let term = |j: usize| match i.checked_sub(j) {
                     Some(k) => packed.mask[k],
                     None => packed.mask[DIMENSION + i - j].wrapping_neg(),
                 };
                 let terms = (0..DIMENSION).filter(|&j| bits[j] == 1).map(term);
-                let error = terms.fold(packed.body[i].wrapping_sub(expected[i]), u64::wrapping_sub);
+                let error = terms.fold(packed.body[i].wrapping_sub(point), u64::wrapping_sub);
                 let errors = if places.contains(&i) {
                     &mut full
                 } else {

@@ -1,6 +1,8 @@
 //! One CKKS operation at the top level, on full complex slots.
 
-use chimera_he::ckks::{Ciphertext, Complex64, Encrypted, Evaluator, KeyPlan, SecretKey, Spec};
+use chimera_he::ckks::{
+    Ciphertext, Complex64, Encrypted, EncryptedFactor, Evaluator, KeyPlan, SecretKey, Spec, Stored,
+};
 
 use super::{Builder, Result, Workload, named, slot_errors, uniform_slots};
 
@@ -8,45 +10,75 @@ use super::{Builder, Result, Workload, named, slot_errors, uniform_slots};
 const RINGS: [(u32, usize); 3] = [(14, 7), (15, 16), (16, 24)];
 
 pub fn all() -> impl Iterator<Item = (String, Builder)> {
-    let in_each_ring = |(operation, multiply)| {
+    let in_each_ring = |(name, kind)| {
         RINGS.map(|ring| {
-            let name = format!("ckks-{operation}-{}", ring.0);
-            named(name, move || Operation::new(multiply, ring))
+            named(format!("{name}-{}", ring.0), move || {
+                Operation::new(kind, ring)
+            })
         })
     };
-    [("mul", true), ("rotate", false)]
-        .into_iter()
-        .flat_map(in_each_ring)
+    let kinds = [
+        ("ckks-mul", Kind::Product),
+        ("rgsw-mul", Kind::ExternalProduct),
+        ("ckks-rotate", Kind::Rotation),
+    ];
+    kinds.into_iter().flat_map(in_each_ring)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Product,
+    ExternalProduct,
+    Rotation,
+}
+
+/// What the input meets. Both products are rescaled, and the first is relinearised.
+enum Operand {
+    Ciphertext(Ciphertext),
+    Factor(Box<EncryptedFactor>),
+    Steps(isize),
 }
 
 struct Operation {
-    multiply: bool,
     secret: SecretKey,
     evaluator: Evaluator<Encrypted>,
-    clear: [Vec<Complex64>; 2],
-    inputs: [Ciphertext; 2],
+    input: Ciphertext,
+    operand: Operand,
+    expected: Vec<Complex64>,
 }
 
 impl Operation {
-    fn new(multiply: bool, (log_degree, levels): (u32, usize)) -> Result<Self> {
+    fn new(kind: Kind, (log_degree, levels): (u32, usize)) -> Result<Self> {
+        let multiply = kind != Kind::Rotation;
         let mut spec = Spec::new(levels, 40.0).with_log_degree(log_degree);
         // At equal scales both sides end at the noise of one rounding, and chance decides which is
         // more precise. A little more scale for the result settles it, and enlarges the modulus.
         spec.scale_bits[levels - usize::from(multiply)] += if multiply { 1.0 } else { 0.7 };
         let parameters = spec.build()?;
-        let secret = SecretKey::generate(&parameters)?;
-        let plan = if multiply {
-            KeyPlan::default().with_multiplication(levels)
-        } else {
-            KeyPlan::default().with_rotations([1], levels)
+        let (secret, no_keys) = (SecretKey::generate(&parameters)?, KeyPlan::default());
+        let [x, y] = [1, 2].map(|seed| uniform_slots(&parameters, seed));
+        let (plan, operand) = match kind {
+            Kind::Product => (
+                no_keys.with_multiplication(levels),
+                Operand::Ciphertext(secret.encrypt(&y)?),
+            ),
+            Kind::ExternalProduct => (
+                no_keys,
+                Operand::Factor(secret.encrypt_factor(&y, levels)?.into()),
+            ),
+            Kind::Rotation => (no_keys.with_rotations([1], levels), Operand::Steps(1)),
         };
-        let clear = [1, 2].map(|seed| uniform_slots(&parameters, seed));
+        let expected = if multiply {
+            x.iter().zip(y).map(|(x, y)| x * y).collect()
+        } else {
+            [&x[1..], &x[..1]].concat()
+        };
         Ok(Self {
-            multiply,
             evaluator: Evaluator::encrypted(secret.evaluation_keys(&plan)?),
-            inputs: [secret.encrypt(&clear[0])?, secret.encrypt(&clear[1])?],
+            input: secret.encrypt(&x)?,
             secret,
-            clear,
+            operand,
+            expected,
         })
     }
 }
@@ -54,23 +86,25 @@ impl Operation {
 impl Workload for Operation {
     type Output = Ciphertext;
 
-    /// A product is relinearised and rescaled.
     fn run(&self) -> Result<Ciphertext> {
-        let [x, y] = &self.inputs;
-        Ok(if self.multiply {
-            self.evaluator.mul(x, y)?
-        } else {
-            self.evaluator.rotate(x, 1)?
+        Ok(match &self.operand {
+            Operand::Ciphertext(y) => self.evaluator.mul(&self.input, y)?,
+            Operand::Factor(y) => self.evaluator.mul_factor(&self.input, y)?,
+            Operand::Steps(steps) => self.evaluator.rotate(&self.input, *steps)?,
         })
     }
 
     fn errors(&self, output: &Ciphertext) -> Result<Vec<f64>> {
-        let [x, y] = &self.clear;
-        let expected = if self.multiply {
-            x.iter().zip(y).map(|(x, y)| x * y).collect()
-        } else {
-            [&x[1..], &x[..1]].concat()
+        slot_errors(&self.secret, [output], &self.expected)
+    }
+
+    /// The size of a product's second factor in a file.
+    fn figures(&self) -> Vec<(&'static str, f64)> {
+        let bytes = match &self.operand {
+            Operand::Ciphertext(y) => y.stored_len().ok(),
+            Operand::Factor(y) => y.stored_len().ok(),
+            Operand::Steps(_) => None,
         };
-        slot_errors(&self.secret, [output], &expected)
+        Vec::from_iter(bytes.map(|bytes| ("factor_bytes", bytes as f64)))
     }
 }

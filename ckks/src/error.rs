@@ -16,6 +16,11 @@ pub enum Error {
         "this needs {needed} levels, but {available} are left; use parameters with more levels"
     )]
     TooFewLevels { needed: usize, available: usize },
+    #[error(
+        "the factor is for level {factor}, but the operand is at level {operand}; encrypt the \
+         factor for that level or a lower one"
+    )]
+    FactorAboveOperand { factor: usize, operand: usize },
     #[error("{given} values do not fit in {slots} slots; split them, or use a larger ring")]
     TooManyValues { given: usize, slots: usize },
     #[error("the shapes do not match: the number of {what} is {given}, but must be {needed}")]

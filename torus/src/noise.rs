@@ -40,6 +40,21 @@ pub fn relinearization(chain: &Chain, shape: KeyShape, from: &Basis, to: &Basis)
     switch_at(chain, shape, degree, lifting, [from, &words, to])
 }
 
+/// An external product with a polynomial whose squared coefficients sum to `square_norm`. The
+/// operand's own variance is multiplied by that sum, and by (`to`/`from`)².
+pub fn external_product(
+    chain: &Chain,
+    shape: KeyShape,
+    square_norm: f64,
+    from: &Basis,
+    to: &Basis,
+) -> f64 {
+    let (degree, words) = (chain.ring().degree(), chain.words_covering(from));
+    // Both parts are cut into digits, and the polynomial multiplies their rounding to whole words.
+    let lifting = square_norm * rounding(degree);
+    switch_at(chain, shape, 2 * degree, lifting, [from, &words, to])
+}
+
 /// A hoisted baby step modulo `basis`. It is not rounded, unless a tail must become whole words.
 pub fn baby_step(chain: &Chain, shape: KeyShape, basis: &Basis) -> f64 {
     key_switch(chain, shape, basis, basis) - rounding(chain.ring().degree())

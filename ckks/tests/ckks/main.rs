@@ -10,6 +10,7 @@ mod bootstrap_refusals;
 mod chebyshev;
 mod circuits;
 mod encoding;
+mod encrypted_factor;
 mod files;
 mod linear;
 mod lookup;

@@ -41,6 +41,7 @@ kinds! {
     TfheSecretKey = 7, "a TFHE secret key";
     TfheBridgeKey = 8, "a TFHE bridge key";
     TfheIntegers = 9, "a list of TFHE integers";
+    CkksFactor = 15, "an encrypted CKKS factor";
 }
 
 impl Kind {

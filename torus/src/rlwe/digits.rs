@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::SwitchingKey;
-use crate::backend::{Digit, KeyProduct, Row};
-use crate::ring::{Basis, Conversion, Poly, Prime, Streamed, Term, switch_modulus};
+use crate::backend::{Digit, KeyProduct, KeyRow, Row};
+use crate::ring::{Basis, Conversion, Poly, Prime, Ring, Streamed, Term, switch_modulus};
 
 /// The digits of c modulo Q. With a key, they give (b, a) modulo P·Q whose torus phase is c·s′/Q.
 pub(super) struct Digits<'a> {
@@ -114,13 +114,19 @@ impl Extended<'_> {
 fn products(key: &SwitchingKey, inputs: &mut [Extended]) -> Vec<Row> {
     let (ring, prime) = (key.chain().ring(), inputs[0].prime);
     let key = key.rows(prime, inputs[0].rows.len());
+    let inputs = inputs.iter_mut().map(Extended::digits).collect();
+    row_products(ring, prime, &key, inputs)
+}
+
+/// The rows (b, a) of Σ digit·key row, for each input.
+fn row_products(ring: &Ring, prime: &Prime, key: &[KeyRow], inputs: Vec<Vec<Digit>>) -> Vec<Row> {
     let mut outs = ring.fresh_rows(2 * inputs.len());
     let products =
-        (inputs.iter_mut().zip(outs.as_chunks_mut().0)).map(|(input, outs)| KeyProduct {
-            digits: input.digits(),
+        (inputs.into_iter().zip(outs.as_chunks_mut().0)).map(|(digits, outs)| KeyProduct {
+            digits,
             outs: outs.each_mut().map(|row| &mut **row),
         });
-    (ring.path()).key_products(prime, &key, &mut products.collect::<Vec<_>>());
+    (ring.path()).key_products(prime, key, &mut products.collect::<Vec<_>>());
     outs
 }
 
@@ -151,6 +157,42 @@ impl Streamed for KeyProducts<'_> {
         Box::new(primes.iter().map(move |_| {
             let mut digits: Vec<_> = inputs.iter_mut().flat_map(Iterator::next).collect();
             products(self.key, &mut digits)
+        }))
+    }
+}
+
+/// Σ polynomial·key over keys of one shape, made row by row. It is one product with a key that has
+/// the digits of them all, so the sum is reduced only once.
+pub(super) struct SummedProducts<'a> {
+    keys: Vec<&'a SwitchingKey>,
+    inputs: Vec<Digits<'a>>,
+    raised: Basis,
+}
+
+impl<'a> SummedProducts<'a> {
+    pub fn new(terms: &[(&'a SwitchingKey, &'a Poly)], words: &'a Basis) -> Self {
+        let (keys, polys): (Vec<_>, Vec<_>) = terms.iter().copied().unzip();
+        Self {
+            inputs: Digits::each(keys[0], &polys, words),
+            raised: keys[0].raised(words),
+            keys,
+        }
+    }
+}
+
+impl Streamed for SummedProducts<'_> {
+    fn basis(&self) -> &Basis {
+        &self.raised
+    }
+
+    fn rows<'a>(&'a self, primes: &'a [&'a Prime]) -> Box<dyn Iterator<Item = Vec<Row>> + 'a> {
+        let (ring, digits) = (self.keys[0].chain().ring(), self.inputs[0].digits.len());
+        let mut inputs: Vec<_> = self.inputs.iter().map(|x| x.extend(primes)).collect();
+        Box::new(primes.iter().map(move |prime| {
+            let key: Vec<_> = (self.keys.iter().flat_map(|key| key.rows(prime, digits))).collect();
+            let mut extended: Vec<_> = inputs.iter_mut().flat_map(Iterator::next).collect();
+            let digits = extended.iter_mut().flat_map(Extended::digits).collect();
+            row_products(ring, prime, &key, vec![digits])
         }))
     }
 }

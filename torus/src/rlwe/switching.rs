@@ -102,6 +102,11 @@ impl SwitchingKey {
         &self.chain
     }
 
+    /// The secrets that it switches from and to.
+    pub(super) fn ends(&self) -> [KeyId; 2] {
+        [self.from, self.to]
+    }
+
     pub(super) fn accept<'a>(&self, ciphertext: &'a Ciphertext) -> Result<&'a Ciphertext> {
         self.from.check(ciphertext.key()).map(|()| ciphertext)
     }
@@ -203,7 +208,8 @@ impl SwitchingKey {
         self.finish(&sums, None, to, then).remove(0)
     }
 
-    fn finish(
+    /// Rounds sums, each with its share of a streamed term, and pairs them into ciphertexts.
+    pub(super) fn finish(
         &self,
         sums: &[Vec<Term>],
         streamed: Option<&dyn Streamed>,

@@ -9,6 +9,7 @@ mod noise;
 mod oracle;
 mod packing;
 mod paths;
+mod rgsw;
 mod ring_switch;
 mod samplers;
 mod security;

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use chimera_torus::ring::{Poly, Ring};
-use chimera_torus::rlwe::{Ciphertext, GaloisKey, PublicKey, RelinearizationKey, SecretKey};
+use chimera_torus::rlwe::{Ciphertext, GaloisKey, PublicKey, RelinearizationKey, Rgsw, SecretKey};
 use chimera_torus::{Chain, CpuPath, Result, Security};
 
 use crate::support::{sampler, uniform};
@@ -20,6 +20,7 @@ fn transcript(path: CpuPath, log_degree: u32, bits: f64) -> Result<Vec<Poly>> {
         RelinearizationKey::generate(&secret, &top, sampler)?.relinearize(&product, &tail)?;
     let key = GaloisKey::generate(&secret, 5, &top, sampler)?;
     let mut results = GaloisKey::apply_each(&[&key, &key], &square)?;
+    results.push(Rgsw::encrypt(&secret, &message, sampler)?.multiply(&fresh, &tail)?);
     results.extend([key.apply(&fresh)?, fresh, square]);
     Ok(results
         .iter()

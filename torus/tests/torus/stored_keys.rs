@@ -59,7 +59,7 @@ impl<'a, T: 'a> Stored for Incoming<'a, T> {
     }
 }
 
-fn reload<T>(
+pub fn reload<T>(
     key: KeyId,
     write: impl Fn(&mut Writer) -> Result<()>,
     read: impl Fn(&mut Reader) -> Result<T>,

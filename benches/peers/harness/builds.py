@@ -4,8 +4,9 @@ import json
 import platform
 import re
 import shutil
+import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from .programs import PEERS, ROOT, Command, output_of
 
 CACHE = PEERS / ".cache"
 OPENFHE_WHEELS = ("openfhe==1.6.1.0.22.4", "numpy==2.2.6")
+SEAL_WHEELS = ("tenseal==0.3.18", "numpy==2.2.6")
 
 
 def cargo_build(
@@ -33,6 +35,13 @@ def cargo_build(
 def build_ours() -> Command:
     args = ["-p", "chimera-he", "--example", "peer_driver"]
     return [cargo_build("peer_driver", args)]
+
+
+def our_driver(workload: str) -> Command:
+    """Ask first, so that no peer sets up for a race that our side cannot run."""
+    if workload not in output_of([*build_ours(), "list"]).split():
+        raise HarnessError(f"benches/workload has no {workload}")
+    return [*build_ours(), workload]
 
 
 def respelled_poulpy_core(package: Path) -> Path:
@@ -73,24 +82,48 @@ def build_poulpy() -> Command:
     return [driver]
 
 
-@cache
-def install_openfhe() -> Command:
-    """Install the wheel, which loads only in Python 3.10, beside that interpreter."""
-    prefix = CACHE / "openfhe"
+def python_with(
+    name: str, wheels: Sequence[str], create: Callable[[Path], None]
+) -> Path:
+    """The interpreter of a cached environment, which `create` makes if need be."""
+    prefix = CACHE / name
     python, receipt = prefix / "bin/python", prefix / "installed.txt"
-    pins = " ".join(OPENFHE_WHEELS)
+    pins = " ".join(wheels)
     if not (receipt.is_file() and receipt.read_text() == pins):
-        if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
-            raise UnavailableError("OpenFHE's wheel runs only on x86-64 Linux")
-        if not (micromamba := shutil.which("micromamba")):
-            raise UnavailableError(
-                "OpenFHE needs Python 3.10 from conda-forge: "
-                "install micromamba and put it on PATH"
-            )
         shutil.rmtree(prefix, ignore_errors=True)  # What an interrupted install left.
-        create: Command = [micromamba, "create", "--yes", "--quiet", "--prefix", prefix]
-        channel = ["--override-channels", "--channel", "conda-forge"]
-        output_of([*create, *channel, "python=3.10", "pip"])
-        output_of([python, "-I", "-m", "pip", "install", "--quiet", *OPENFHE_WHEELS])
+        create(prefix)
+        output_of([python, "-I", "-m", "pip", "install", "--quiet", *wheels])
         receipt.write_text(pins)
-    return [python, "-I", PEERS / "openfhe_driver.py"]
+    return python
+
+
+def python_driver(python: Path, script: str) -> Command:
+    # Like -I, these ignore the user's packages, but they let a driver import its own.
+    return [python, "-E", "-s", PEERS / "python" / script]
+
+
+def create_python_3_10(prefix: Path) -> None:
+    """OpenFHE's wheel loads in no other version."""
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        raise UnavailableError("OpenFHE's wheel runs only on x86-64 Linux")
+    if not (micromamba := shutil.which("micromamba")):
+        raise UnavailableError(
+            "OpenFHE needs Python 3.10 from conda-forge: "
+            "install micromamba and put it on PATH"
+        )
+    create: Command = [micromamba, "create", "--yes", "--quiet", "--prefix", prefix]
+    channel = ["--override-channels", "--channel", "conda-forge"]
+    output_of([*create, *channel, "python=3.10", "pip"])
+
+
+def create_venv(prefix: Path) -> None:
+    output_of([sys.executable, "-m", "venv", prefix])
+
+
+def install_openfhe(script: str) -> Command:
+    python = python_with("openfhe", OPENFHE_WHEELS, create_python_3_10)
+    return python_driver(python, script)
+
+
+def install_seal() -> Command:
+    return python_driver(python_with("seal", SEAL_WHEELS, create_venv), "seal_bfv.py")

@@ -22,3 +22,11 @@ def no_wrong_value(driver: Driver) -> int:
     if wrong := driver.ask("wrong"):
         raise HarnessError(f"{driver.name} got {wrong:g} of its values wrong")
     return 0
+
+
+def stated_details(ours: Driver) -> dict[str, float | str]:
+    """What our workload says of itself: named figures, and perhaps its route."""
+    return {
+        name: ours.ask_text(name) if name == "route" else ours.ask(name)
+        for name in ours.ask_text("details").split()
+    }

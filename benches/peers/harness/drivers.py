@@ -12,7 +12,7 @@ from .programs import Command, number, thread_limit, wait_for_peak_rss
 
 @dataclass(frozen=True)
 class Driver:
-    """A running program that answers each one-line request with a number."""
+    """A running program that answers each one-line request with one line."""
 
     name: str
     process: subprocess.Popen[bytes]
@@ -24,11 +24,15 @@ class Driver:
         self.finish()  # A failed exit says more than the message below.
         raise HarnessError(f"the {self.name} driver stopped without answering")
 
-    def ask(self, request: str) -> float:
+    def ask_text(self, request: str) -> str:
         assert self.process.stdin is not None
         with suppress(BrokenPipeError):  # `read` reports a driver that has stopped.
             self.process.stdin.write(f"{request}\n".encode())
-        return number(self.read(), f"the {self.name} driver, asked for `{request}`,")
+        return self.read()
+
+    def ask(self, request: str) -> float:
+        source = f"the {self.name} driver, asked for `{request}`,"
+        return number(self.ask_text(request), source)
 
     def finish(self) -> int:
         """End the driver's input, and return its peak resident bytes."""

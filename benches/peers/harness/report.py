@@ -9,8 +9,8 @@ from dataclasses import dataclass
 class Result:
     workload: str
     ours_s: float
-    peer: str
-    peer_s: float
+    peer: str | None
+    peer_s: float | None
     details: Mapping[str, object]
     note: str
 
@@ -26,10 +26,12 @@ def duration(seconds: float) -> str:
 def print_table(results: Sequence[Result]) -> None:
     rows = [("workload", "ours", "peer", "speed-up", "against")]
     for result in results:
-        times = duration(result.ours_s), duration(result.peer_s)
-        speed_up = f"{result.peer_s / result.ours_s:.2f}x"
-        against = f"{result.peer}: {result.note}"
-        rows.append((result.workload, *times, speed_up, against))
+        peer = speed_up = "-"
+        if result.peer_s is not None:
+            peer = duration(result.peer_s)
+            speed_up = f"{result.peer_s / result.ours_s:.2f}x"
+        against = f"{result.peer or 'no peer'}: {result.note}"
+        rows.append((result.workload, duration(result.ours_s), peer, speed_up, against))
     width = max(len(row[0]) for row in rows)
     for name, ours, peer, speed_up, against in rows:
         print(f"{name:<{width}}  {ours:>10}  {peer:>10}  {speed_up:>8}  {against}")

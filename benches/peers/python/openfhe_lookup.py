@@ -1,16 +1,14 @@
-"""OpenFHE's side of the peer harness. The protocol is in README.md.
+"""OpenFHE's side of the lookups."""
 
-Five numbers after the workload replace its tuned settings, in the order of `Settings`.
-"""
-
-import argparse
 import random
 import sys
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from typing import Any
 
 import openfhe as fhe  # type: ignore[import-not-found]
+from openfhe_context import ckks_context
+from protocol import Timed, command_line, serve
 
 VALUES = 1 << 16
 # Each value is one coefficient, so the ring is full.
@@ -32,9 +30,9 @@ class Settings:
     series_scale: int
 
 
-WORKLOADS = {
-    "lookup-4": (4, Settings(40, 1, 3, 3, 2)),
-    "lookup-8": (8, Settings(47, 3, 3, 3, 32)),
+TUNED = {
+    "lookup-4": Settings(40, 1, 3, 3, 2),
+    "lookup-8": Settings(47, 3, 3, 3, 32),
 }
 
 
@@ -61,7 +59,6 @@ class Lookup:
         self.setup_s = time.perf_counter() - start
 
         self.encrypt(values)
-        self.evaluate()  # Warm-up: first touch of new memory is slow.
 
     @property
     def level_budget(self) -> list[int]:
@@ -73,26 +70,16 @@ class Lookup:
         self.depth = fhe.CryptoContext.GetFBTDepth(
             self.level_budget, self.series, self.size, HERMITE_ORDER, SECRET, prime_bits
         )
-        parameters = fhe.CCParamsCKKSRNS()
-        # With the degree fixed, OpenFHE refuses a modulus above the 128-bit bound.
-        parameters.SetSecurityLevel(fhe.HEStd_128_classic)
-        parameters.SetRingDim(DEGREE)
-        parameters.SetBatchSize(SLOTS)
-        parameters.SetSecretKeyDist(SECRET)
-        parameters.SetMultiplicativeDepth(self.depth)
-        parameters.SetScalingTechnique(fhe.FIXEDMANUAL)
-        parameters.SetFirstModSize(prime_bits)
-        parameters.SetScalingModSize(prime_bits)
-        parameters.SetNumLargeDigits(self.settings.digits)
-        self.context = fhe.GenCryptoContext(parameters)
-        for feature in (
-            fhe.PKE,
-            fhe.KEYSWITCH,
-            fhe.LEVELEDSHE,
-            fhe.ADVANCEDSHE,
-            fhe.FHE,
-        ):
-            self.context.Enable(feature)
+        self.context = ckks_context(
+            degree=DEGREE,
+            slots=SLOTS,
+            depth=self.depth,
+            first_bits=prime_bits,
+            prime_bits=prime_bits,
+            digits=self.settings.digits,
+            secret=SECRET,
+        )
+        self.context.Enable(fhe.FHE)
 
     def make_keys(self) -> None:
         self.keys = self.context.KeyGen()
@@ -120,10 +107,8 @@ class Lookup:
         )
         self.input_scale = rlwe.GetQPrime(self.keys.publicKey, 0)
 
-    def evaluate(self) -> float:
-        """The timed operation; returns its seconds."""
-        start = time.perf_counter()
-        self.output = self.context.EvalFBT(
+    def evaluate(self) -> Any:
+        return self.context.EvalFBT(
             self.input,
             self.series,
             digitBitSize=self.bits,
@@ -131,12 +116,11 @@ class Lookup:
             postScaling=self.settings.series_scale,
             order=HERMITE_ORDER,
         )
-        return time.perf_counter() - start
 
-    def wrong(self) -> int:
-        """Decrypt the latest output and count the values that differ from the table."""
+    def wrong(self, output: Any) -> int:
+        """Decrypt `output` and count the values that differ from the table."""
         rlwe, secret = fhe.SchemeletRLWEMP, self.keys.secretKey
-        result = rlwe.ConvertCKKSToRLWE(self.output, self.modulus)
+        result = rlwe.ConvertCKKSToRLWE(output, self.modulus)
         signed: list[int] = rlwe.DecryptCoeff(
             result, self.modulus, self.size, secret, self.base, SLOTS, VALUES
         )
@@ -145,29 +129,18 @@ class Lookup:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workload", choices=WORKLOADS)
-    parser.add_argument("settings", nargs="*", type=int)
-    args = parser.parse_args()
-    bits, settings = WORKLOADS[args.workload]
-    if args.settings:
-        names = [field.name for field in fields(Settings)]
-        if len(args.settings) != len(names):
-            parser.error(f"settings are {len(names)} numbers: {', '.join(names)}")
-        settings = Settings(*args.settings)
-
-    lookup = Lookup(bits, settings)
-    print(f"openfhe {args.workload}: depth {lookup.depth}, {settings}", file=sys.stderr)
-    print("ready", flush=True)
-    answers: dict[str, Callable[[], float]] = {
-        "time": lookup.evaluate,
-        "wrong": lookup.wrong,
-        "setup": lambda: lookup.setup_s,
-    }
-    for request in map(str.strip, sys.stdin):
-        if request not in answers:
-            sys.exit(f"unknown request {request!r}: expected {', '.join(answers)}")
-        print(answers[request](), flush=True)
+    workload, settings = command_line(TUNED)
+    lookup = Lookup(int(workload.removeprefix("lookup-")), settings)
+    timed = Timed(lookup.evaluate)
+    timed.seconds()  # Warm-up: first touch of new memory is slow.
+    print(f"openfhe {workload}: depth {lookup.depth}, {settings}", file=sys.stderr)
+    serve(
+        {
+            "time": timed.seconds,
+            "wrong": lambda: lookup.wrong(timed.output),
+            "setup": lambda: lookup.setup_s,
+        }
+    )
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 //! Computing on encrypted data, with every scheme on one torus.
 //!
 //! - [`ckks`]: approximate arithmetic on long vectors of reals. Start here.
+//! - [`bfv`]: exact arithmetic on long vectors of integers.
 //! - [`tfhe_bridge`]: takes chosen values across to TFHE, for exact comparisons.
 //! - [`torus`]: the rings, keys, security check and file format under both.
 
 #![forbid(unsafe_code)]
 
+pub use chimera_bfv as bfv;
 pub use chimera_ckks as ckks;
 pub use chimera_tfhe_bridge as tfhe_bridge;
 pub use chimera_torus as torus;

@@ -14,7 +14,7 @@ use crate::{Error, Result, Security};
 const WORD_BITS: f64 = MAX_PRIME_BITS as f64;
 /// The special primes exceed each digit by this much, which puts a key's errors well below the
 /// rounding that ends a key switch.
-const DIGIT_MARGIN_BITS: f64 = 3.5;
+pub(crate) const DIGIT_MARGIN_BITS: f64 = 3.5;
 /// Public-key encryption works this far above its result, for the same reason.
 const ENCRYPTION_MARGIN_BITS: f64 = 6.0;
 /// Sizes that differ by less than this count as equal.

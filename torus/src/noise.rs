@@ -1,6 +1,7 @@
 //! The noise model: the variance that each operation adds to one coefficient of the phase, in
 //! units of 1/Q for the modulus Q of its result. Variances of independent steps add.
 
+use crate::chain::DIGIT_MARGIN_BITS;
 use crate::ring::Basis;
 use crate::{Chain, KeyShape};
 
@@ -24,6 +25,12 @@ pub fn public_key_encryption(chain: &Chain, basis: &Basis) -> f64 {
     let degree = chain.ring().degree();
     let fresh = ERROR_VARIANCE * (1.0 + 2.0 * degree as f64 * SECRET_VARIANCE);
     fresh * basis.ratio(&chain.encryption_basis(basis)).powi(2) + rounding(degree)
+}
+
+/// The most that a key's errors add at so many words, however the key splits them into digits.
+pub fn key_errors(degree: usize, words: usize) -> f64 {
+    let digit = (-2.0 * DIGIT_MARGIN_BITS).exp2() / 12.0;
+    words as f64 * digit * degree as f64 * ERROR_VARIANCE
 }
 
 /// A key switch of a ciphertext modulo `from` that ends at the modulus `to`.

@@ -41,6 +41,9 @@ kinds! {
     TfheSecretKey = 7, "a TFHE secret key";
     TfheBridgeKey = 8, "a TFHE bridge key";
     TfheIntegers = 9, "a list of TFHE integers";
+    BfvParameters = 10, "a BFV parameter set";
+    BfvCiphertext = 11, "a BFV ciphertext";
+    BfvPlaintext = 12, "a BFV plaintext";
     CkksFactor = 15, "an encrypted CKKS factor";
 }
 

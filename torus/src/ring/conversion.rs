@@ -51,6 +51,11 @@ impl<'a> Conversion<'a> {
         }
     }
 
+    /// yᵢ.
+    pub fn prepared(&self, index: usize) -> &[u64] {
+        &self.rows[index]
+    }
+
     /// The *coefficients* of factor·x modulo each prime, for targets (prime, factor).
     pub fn convert<'b>(&self, targets: impl Iterator<Item = (&'b Prime, u64)>) -> Vec<Row> {
         let targets: Vec<_> = targets.collect();

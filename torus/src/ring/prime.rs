@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use super::Modulus;
 use crate::{Error, Result};
 
 /// Every prime is below 2^49, the most at which 52-bit multipliers and doubles can run three
@@ -18,9 +19,8 @@ const MIN_PRIME: u64 = 1 << 13;
 pub struct Prime(Arc<Constants>);
 
 struct Constants {
-    value: u64,
+    modulus: Modulus,
     log_degree: u32,
-    reciprocal: f64,
     word_inverse: u64,
     radix: u64,
     non_residue: u64,
@@ -38,23 +38,18 @@ impl Prime {
         {
             return Err(Error::UnsuitablePrime { value, log_degree });
         }
-        let reciprocal = (value as f64).recip();
-        let power = |base, exponent| pow(base, exponent, value, reciprocal);
+        let modulus = Modulus::new(value)?;
         // Roots are powers of the least non-residue, so those of a subring are powers of its ring's.
-        let mut non_residue = 2;
-        while power(non_residue, value / 2) == 1 {
-            non_residue += 1;
-        }
+        let non_residue = modulus.least_non_residue();
         // Newton's iteration doubles the correct low bits, starting from three.
         let refine = |x: u64, _| x.wrapping_mul(2u64.wrapping_sub(value.wrapping_mul(x)));
         Ok(Self(Arc::new(Constants {
-            value,
+            modulus,
             log_degree,
-            reciprocal,
             word_inverse: (0..5).fold(value, refine),
             radix: (1 << 52) % value,
             non_residue,
-            imaginary_unit: power(non_residue, value / 4),
+            imaginary_unit: modulus.pow(non_residue, value / 4),
             twiddle_quotients: OnceLock::new(),
         })))
     }
@@ -74,7 +69,7 @@ impl Prime {
 
     /// q.
     pub fn value(&self) -> u64 {
-        self.0.value
+        self.0.modulus.value()
     }
 
     /// log₂ q.
@@ -145,11 +140,11 @@ impl Prime {
 
     /// x·y, for x < 2^50 and y < q.
     pub(crate) fn mul(&self, x: u64, y: u64) -> u64 {
-        mul(x, y, self.value(), self.0.reciprocal)
+        self.0.modulus.mul(x, y)
     }
 
     fn pow(&self, base: u64, exponent: u64) -> u64 {
-        pow(base, exponent, self.value(), self.0.reciprocal)
+        self.0.modulus.pow(base, exponent)
     }
 
     pub(crate) fn invert(&self, x: u64) -> u64 {
@@ -160,26 +155,6 @@ impl Prime {
     pub(crate) fn product<'a>(&self, primes: impl IntoIterator<Item = &'a Prime>) -> u64 {
         (primes.into_iter()).fold(1, |product, prime| self.mul(prime.value(), product))
     }
-}
-
-/// The quotient is below 2^50, so doubles find it to within one.
-fn mul(x: u64, y: u64, q: u64, reciprocal: f64) -> u64 {
-    let (x, y, q) = (x as i64, y as i64, q as i64);
-    let multiple = (x as f64 * y as f64 * reciprocal + 0.5) as i64;
-    let remainder = x.wrapping_mul(y).wrapping_sub(multiple.wrapping_mul(q));
-    (remainder + (q & (remainder >> 63))) as u64
-}
-
-fn pow(mut base: u64, mut exponent: u64, q: u64, reciprocal: f64) -> u64 {
-    let mut power = 1;
-    while exponent > 0 {
-        if exponent & 1 == 1 {
-            power = mul(power, base, q, reciprocal);
-        }
-        base = mul(base, base, q, reciprocal);
-        exponent >>= 1;
-    }
-    power
 }
 
 impl PartialEq for Prime {

@@ -184,10 +184,7 @@ impl Ciphertext {
         for &(ciphertext, basis, factor) in multiples {
             self.key.check(ciphertext.key)?;
             ciphertext.check_divisor(basis)?;
-            if !factor.is_finite() {
-                let limit_bits = f64::MAX_EXP.into();
-                return Err(Error::CoefficientTooLarge { limit_bits });
-            }
+            check_factor(factor)?;
             let [body, mask] = ciphertext.linear_parts()?;
             bodies.push(Term::scaled(body, basis, factor));
             masks.push(Term::scaled(mask, basis, factor));
@@ -223,4 +220,9 @@ impl Ciphertext {
     }
 }
 
-const NO_TERMS: Error = Error::Mismatch("a sum needs at least one term");
+pub(super) fn check_factor(factor: f64) -> Result<()> {
+    let limit_bits = f64::MAX_EXP.into();
+    (factor.is_finite().then_some(())).ok_or(Error::CoefficientTooLarge { limit_bits })
+}
+
+pub(super) const NO_TERMS: Error = Error::Mismatch("a sum needs at least one term");

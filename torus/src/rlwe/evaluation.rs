@@ -22,6 +22,10 @@ impl RelinearizationKey {
         SwitchingKey::between(secret.chain(), [secret.id(); 2], basis, secrets, sampler).map(Self)
     }
 
+    pub(super) fn switching(&self) -> &SwitchingKey {
+        &self.0
+    }
+
     /// Relinearises and switches to the modulus `to`, with one rounding for both.
     pub fn relinearize(&self, product: &Ciphertext, to: &Basis) -> Result<Ciphertext> {
         Ok(self.relinearize_batch(&[(product, &[])], to)?.remove(0))

@@ -16,6 +16,7 @@ mod ring_switch;
 mod sample;
 mod secret;
 mod switching;
+mod tensor;
 
 pub use ciphertext::{Ciphertext, Multiple};
 pub use evaluation::{GaloisKey, RelinearizationKey};
@@ -29,3 +30,4 @@ pub use ring_switch::RingSwitchKey;
 pub(crate) use sample::SeededSample;
 pub use secret::{KeyId, SecretKey};
 pub use switching::SwitchingKey;
+pub use tensor::Addend;

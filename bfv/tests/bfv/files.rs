@@ -1,0 +1,73 @@
+//! Everything goes through a file and still works.
+
+use chimera_bfv::{
+    Ciphertext, Encoding, EvaluationKeys, Evaluator, Operation, Parameters, Plaintext, PublicKey,
+    SecretKey, Spec, Stored,
+};
+use chimera_torus::Error;
+
+use crate::support::{Party, refused};
+
+fn bytes(object: &impl Stored) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    object.write_to(&mut bytes).unwrap();
+    bytes
+}
+
+fn reloaded<S: Stored>(object: &S, context: &S::Context) -> S {
+    let folder = tempfile::tempdir().unwrap();
+    object.save(folder.path().join("object")).unwrap();
+    S::load(folder.path().join("object"), context).unwrap()
+}
+
+#[test]
+fn loaded_objects_work_together_and_keep_their_bounds() {
+    let original = Spec::new(2).build().unwrap();
+    let secret = SecretKey::generate(&original).unwrap();
+    let keys = secret.evaluation_keys(&original.keys_for([Operation::Multiplication]));
+
+    let parameters: Parameters = reloaded(&original, &());
+    let public: PublicKey = reloaded(&secret.public_key().unwrap(), &parameters);
+    let keys: EvaluationKeys = reloaded(&keys.unwrap(), &parameters);
+    let (secret, server) = (reloaded(&secret, &parameters), Evaluator::encrypted(keys));
+    let plain = Plaintext::encode(&parameters, &[3, -1], Encoding::Coefficients).unwrap();
+    let plain = reloaded(&plain, &parameters);
+
+    let x = reloaded(&public.encrypt_plaintext(&plain).unwrap(), &parameters);
+    let y = reloaded(&secret.encrypt_plaintext(&plain).unwrap(), &parameters);
+    let lazy = server.mul_lazy(&x, &y).unwrap();
+    let loaded = reloaded(&lazy, &parameters);
+    assert!(loaded.is_lazy() && loaded.encoding() == Encoding::Coefficients);
+    assert_eq!(loaded.budget(), lazy.budget());
+    let [cube, direct] = [&loaded, &lazy].map(|square| server.mul(square, &x).unwrap());
+    assert_eq!(cube.budget(), direct.budget());
+    assert_eq!(
+        secret.decrypt_signed(&cube).unwrap()[..5],
+        [27, -27, 9, -1, 0]
+    );
+}
+
+#[test]
+fn foreign_and_damaged_files_are_refused() {
+    let party = Party::new(&Spec::new(1).build().unwrap(), &[]);
+    let (mut file, parameters) = (bytes(&party.input(1).1), &party.parameters);
+    let other = Spec::new(1).slots(16).build().unwrap();
+    refused!(
+        Ciphertext::read_from(&file[..], &other),
+        Error::ForeignParameters
+    );
+    refused!(
+        Plaintext::read_from(&file[..], parameters),
+        Error::WrongKind { .. }
+    );
+    refused!(
+        Ciphertext::read_from(&file[..900], parameters),
+        Error::Truncated
+    );
+    // This byte is in the noise bound.
+    file[80] ^= 1;
+    refused!(
+        Ciphertext::read_from(&file[..], parameters),
+        Error::Corrupt(_)
+    );
+}

@@ -23,4 +23,5 @@ struct Readme;
 #[doc = include_str!("../docs/approximation.md")]
 #[doc = include_str!("../docs/matrices.md")]
 #[doc = include_str!("../docs/bootstrap.md")]
+#[doc = include_str!("../docs/tfhe.md")]
 struct Manual;

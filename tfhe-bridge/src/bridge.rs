@@ -3,7 +3,7 @@
 use std::fmt;
 
 use chimera_ckks::{Encrypted, Parameters};
-use chimera_torus::lwe::{ExportKey, ImportKey, Placed, Sample};
+use chimera_torus::lwe::{ExportKey, ImportKey, PackingKey, Placed, Sample};
 use chimera_torus::ring::Basis;
 use chimera_torus::rlwe::{self, KeyId};
 use rayon::prelude::*;
@@ -11,12 +11,16 @@ use tfhe::core_crypto::prelude::{
     Cleartext, LweCiphertextOwned, Plaintext, lwe_ciphertext_add_assign,
     lwe_ciphertext_cleartext_mul_assign, lwe_ciphertext_plaintext_add_assign,
 };
-use tfhe::shortint::ServerKey;
+use tfhe::prelude::Tagged;
+use tfhe::{ServerKey, Tag, integer, shortint};
 
 use crate::descent::export_variance;
 use crate::parameter_set::{self, DIMENSION};
 use crate::table::Table;
 use crate::{BridgeKey, Result, TorusForm};
+
+const OTHER_DIMENSION: chimera_torus::Error =
+    chimera_torus::Error::Mismatch("the bridge key has another dimension");
 
 /// An expanded [`BridgeKey`], of about 160 MB. It holds no secret. Share it between threads.
 pub struct Bridge {
@@ -34,12 +38,19 @@ impl Bridge {
             let noisy = "the bridge key adds more noise than lookups allow for";
             return Err(chimera_torus::Error::InvalidParameters(noisy).into());
         }
+        if key.import.packing().dimension() != DIMENSION {
+            return Err(OTHER_DIMENSION.into());
+        }
+        let lookups =
+            integer::ServerKey::new_radix_server_key_from_shortint(key.server.decompress());
         Ok(Self {
             parameters: key.parameters,
             key: key.to,
             export: key.export,
             import: key.import,
-            server: key.server.decompress(),
+            server: ServerKey::from_raw_parts(
+                lookups, None, None, None, None, None, None, None, None, key.tag,
+            ),
         })
     }
 
@@ -53,9 +64,26 @@ impl Bridge {
         self.key
     }
 
-    /// The key with which `tfhe`'s own API computes on results.
-    pub fn server_key(&self) -> &ServerKey {
-        &self.server
+    /// The key for [`tfhe::set_server_key`]. It shares its memory with this bridge.
+    pub fn server_key(&self) -> ServerKey {
+        self.server.clone()
+    }
+
+    /// The same key for [`crate::TfheIntegers::blocks`].
+    pub fn shortint_key(&self) -> &shortint::ServerKey {
+        self.integer_key().as_ref()
+    }
+
+    pub(crate) fn integer_key(&self) -> &integer::ServerKey {
+        self.server.as_ref()
+    }
+
+    pub(crate) fn tag(&self) -> &Tag {
+        self.server.tag()
+    }
+
+    pub(crate) fn packing(&self) -> &PackingKey {
+        self.import.packing()
     }
 
     /// One sample under the big TFHE key for each of `slots`, in their order. Its phase is the
@@ -125,7 +153,7 @@ impl Bridge {
         lwe_ciphertext_cleartext_mul_assign(&mut input, Cleartext(factor));
         // Only `shortint`'s bootstrap has the centred modulus switch of the published failure rate.
         let mut block = parameter_set::block(input, 0);
-        (self.server).apply_lookup_table_assign(&mut block, &table.accumulator);
+        (self.shortint_key()).apply_lookup_table_assign(&mut block, &table.accumulator);
         lwe_ciphertext_plaintext_add_assign(&mut block.ct, Plaintext(table.offset));
         block.ct
     }
@@ -133,7 +161,7 @@ impl Bridge {
 
 fn to_tfhe(Sample { mut mask, body }: Sample) -> Result<LweCiphertextOwned<u64>> {
     if mask.len() != DIMENSION {
-        return Err(chimera_torus::Error::Mismatch("the bridge key has another dimension").into());
+        return Err(OTHER_DIMENSION.into());
     }
     mask.push(body);
     Ok(parameter_set::sample(mask))

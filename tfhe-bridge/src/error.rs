@@ -56,6 +56,29 @@ pub enum Error {
     Narrowing { given: Width, needed: Width },
     #[error("a list of {given} cannot join one of {needed}; widen both to one type first")]
     MixedWidths { given: Width, needed: Width },
+    #[error(
+        "the values are {given}, but the table takes {input}; make it for the range {:?}",
+        given.range()
+    )]
+    TableTooNarrow { given: Width, input: Width },
+    #[error(
+        "the tfhe key is not a sound key of {}; make it with \
+         `ConfigBuilder::with_custom_parameters(TFHE_PARAMETERS)`",
+        crate::parameter_set::NAME
+    )]
+    ForeignTfheParameters,
+    #[error("tfhe value {index} cannot be taken: {fault}")]
+    UnusableFhe { index: usize, fault: &'static str },
+    #[error(
+        "tfhe value {index} does not have the tag of the bridge's client key; encrypt and compute \
+         with that key and its server key, and set any tag before linking"
+    )]
+    ForeignTag { index: usize },
+    #[error(
+        "value {index} does not decrypt to {width}; check that it stayed within its range, and \
+         that every tfhe value in it was encrypted with this key"
+    )]
+    Undecryptable { index: usize, width: Width },
 }
 
 impl From<chimera_ckks::Error> for Error {

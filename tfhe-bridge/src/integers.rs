@@ -4,6 +4,7 @@ use std::fmt;
 
 use chimera_torus::envelope::{Fingerprint, Kind, Reader, Stored, Writer};
 use chimera_torus::rlwe::KeyId;
+use rayon::prelude::*;
 use tfhe::core_crypto::prelude::LweCiphertextOwned;
 use tfhe::shortint::Ciphertext;
 
@@ -64,6 +65,14 @@ impl TfheIntegers {
     /// The blocks of each value in turn.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[Ciphertext]> {
         self.values.iter().map(Vec::as_slice)
+    }
+
+    pub(crate) fn par_iter(&self) -> impl IndexedParallelIterator<Item = &[Ciphertext]> {
+        self.values.par_iter().map(Vec::as_slice)
+    }
+
+    pub(crate) fn into_blocks(self) -> impl Iterator<Item = Vec<Ciphertext>> {
+        self.values.into_iter()
     }
 
     /// The values at `indices`, in their order. An index may repeat.

@@ -29,9 +29,13 @@ pub(crate) const DIMENSION: usize =
 pub(crate) const TORUS_STEPS: f64 = (1u128 << 64) as f64;
 /// Half the distance between two messages: the error that a lookup tolerates.
 pub(crate) const MARGIN: f64 = 1.0 / 64.0;
-
+/// The distance between two messages.
+pub(crate) const STEP: f64 = 2.0 * MARGIN;
 /// The message bits of a block.
 pub(crate) const BLOCK_BITS: u32 = TFHE_PARAMETERS.message_modulus.0.ilog2();
+
+/// One encrypted torus point under the big key.
+pub(crate) type Sample = LweCiphertextOwned<u64>;
 
 /// What files carry in place of the parameters.
 pub(crate) fn fingerprint() -> Fingerprint {
@@ -44,12 +48,18 @@ pub(crate) fn point(fraction: f64) -> u64 {
 }
 
 /// The sample with this mask and then this body.
-pub(crate) fn sample(words: Vec<u64>) -> LweCiphertextOwned<u64> {
+pub(crate) fn sample(words: Vec<u64>) -> Sample {
     LweCiphertextOwned::from_container(words, TFHE_PARAMETERS.ciphertext_modulus)
 }
 
+/// A block's message in the clear: a sample with no mask and no noise.
+pub(crate) fn trivial(message: u64) -> Sample {
+    let mask = std::iter::repeat_n(0, DIMENSION);
+    sample(mask.chain([message * point(STEP)]).collect())
+}
+
 /// A sample as a block whose message is at most `degree`, with the noise of one lookup.
-pub(crate) fn block(sample: LweCiphertextOwned<u64>, degree: u64) -> Ciphertext {
+pub(crate) fn block(sample: Sample, degree: u64) -> Ciphertext {
     Ciphertext::new(
         sample,
         Degree::new(degree),

@@ -20,8 +20,16 @@ impl Table {
     /// interval from i/4096, and a step in f needs no offset.
     pub fn new(offset: f64, f: impl Fn(f64) -> f64) -> Self {
         let entries = (0..ENTRIES).map(|i| point(f((i as f64 + 0.5) / (2 * ENTRIES) as f64)));
+        Self {
+            offset: point(offset),
+            ..Self::encrypted(std::iter::repeat_n(0, DIMENSION).chain(entries).collect())
+        }
+    }
+
+    /// The table whose entries are the phase of a ring ciphertext: its mask, and then its body.
+    pub fn encrypted(words: Vec<u64>) -> Self {
         let acc = GlweCiphertext::from_container(
-            std::iter::repeat_n(0, DIMENSION).chain(entries).collect(),
+            words,
             TFHE_PARAMETERS.polynomial_size,
             TFHE_PARAMETERS.ciphertext_modulus,
         );
@@ -29,11 +37,11 @@ impl Table {
         let degree = Degree::new(0);
         Self {
             accumulator: LookupTableOwned { acc, degree },
-            offset: point(offset),
+            offset: 0,
         }
     }
 
-    /// What a lookup gives without noise.
+    /// What a lookup in a public table gives without noise.
     pub fn at(&self, x: u64) -> u64 {
         let index = (x >> (63 - ENTRIES.ilog2())) as usize;
         let entry = self.accumulator.acc.as_ref()[DIMENSION + index % ENTRIES];

@@ -20,6 +20,8 @@ impl Width {
     pub const BOOL: Self = Self::of(1, false);
     /// 0 to 255.
     pub const U8: Self = Self::of(8, false);
+    /// −128 to 127.
+    pub const I8: Self = Self::of(8, true);
     /// 0 to 65,535.
     pub const U16: Self = Self::of(16, false);
     /// −32,768 to 32,767.

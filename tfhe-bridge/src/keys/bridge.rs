@@ -8,18 +8,21 @@ use chimera_torus::Sampler;
 use chimera_torus::envelope::{Fingerprint, Kind, Reader, Stored, Writer};
 use chimera_torus::lwe::{ExportKey, ImportKey};
 use chimera_torus::rlwe::KeyId;
+use tfhe::Tag;
+use tfhe::prelude::Tagged;
 use tfhe::shortint::CompressedServerKey;
 
-use super::server;
+use super::{read_tag, server};
 use crate::parameter_set::SECURITY_BITS;
 use crate::{Error, Result, TfheSecretKey};
 
-/// What a server makes a [`crate::Bridge`] from: about 57 MB, and public.
+/// What a server makes a [`crate::Bridge`] from: about 56 MB, and public.
 #[derive(Clone)]
 pub struct BridgeKey {
     pub(crate) parameters: Parameters,
     from: KeyId,
     pub(crate) to: KeyId,
+    pub(crate) tag: Tag,
     pub(crate) export: ExportKey,
     pub(crate) import: ImportKey,
     pub(crate) server: CompressedServerKey,
@@ -39,9 +42,10 @@ impl BridgeKey {
             parameters: from.parameters().clone(),
             from: from.rlwe().id(),
             to: to.id(),
+            tag: to.client_key().tag().clone(),
             export: ExportKey::generate(from.rlwe(), &lwe, sampler)?,
             import: ImportKey::generate(&lwe, from.rlwe(), sampler)?,
-            server: CompressedServerKey::new(to.client_key()),
+            server: CompressedServerKey::new(to.shortint_key()),
         })
     }
 
@@ -71,6 +75,7 @@ impl Stored for BridgeKey {
 
     fn write_content(&self, writer: &mut Writer) -> chimera_torus::Result<()> {
         writer.metadata(&self.to)?;
+        writer.metadata(&self.tag.data())?;
         self.export.write(writer)?;
         self.import.write(writer)?;
         server::write(writer, &self.server)
@@ -81,6 +86,7 @@ impl Stored for BridgeKey {
             parameters: parameters.clone(),
             from: reader.key(),
             to: reader.metadata()?,
+            tag: read_tag(reader)?,
             export: ExportKey::read(reader, parameters.ring())?,
             import: ImportKey::read(reader, parameters.chain())?,
             server: server::read(reader)?,

@@ -19,7 +19,7 @@ fn check_every_slot(keys: &Keys, sign: &Sign, bound: f64) {
     assert_eq!(form.factor(), 15.0 / 32.0 / bound);
     let samples = keys.bridge.extract(&form, &first(form.slots())).unwrap();
     assert_eq!(samples.len(), values.len());
-    let key = TFHE_SECRET.client_key().encryption_key();
+    let key = TFHE_SECRET.shortint_key().encryption_key();
     let errors = samples.iter().zip(&values).map(|(sample, value)| {
         let phase = decrypt_lwe_ciphertext(&key, sample).0 as i64 as f64 / 64f64.exp2();
         (phase - value * form.factor()).abs() / form.noise()

@@ -1,7 +1,8 @@
 //! Saving and loading the three kinds of object.
 
 use chimera_ckks::Spec;
-use chimera_tfhe_bridge::{Bridge, BridgeKey, Stored, TfheIntegers, TfheSecretKey};
+use chimera_tfhe_bridge::tfhe::prelude::Tagged;
+use chimera_tfhe_bridge::{Bridge, BridgeKey, IntegerTable, Stored, TfheIntegers, TfheSecretKey};
 use chimera_torus::Error;
 use chimera_torus::envelope::{Fingerprint, Kind, Reader, Writer};
 use chimera_torus::rlwe::KeyId;
@@ -22,7 +23,7 @@ fn loaded_keys_and_bits_work_together() {
     KEYS.bridge_key.save(path("bridge")).unwrap();
 
     let bridge = Bridge::new(BridgeKey::load(path("bridge"), &PARAMETERS).unwrap()).unwrap();
-    assert!(bridge.server_key() == KEYS.bridge.server_key());
+    assert!(bridge.shortint_key() == KEYS.bridge.shortint_key());
     let form = KEYS.form(&SIGN, &[-1e-4, 1e-4]);
     let bits = SIGN.is_positive(&bridge, &form, &[0, 1]).unwrap();
     bits.save(path("bits")).unwrap();
@@ -30,8 +31,14 @@ fn loaded_keys_and_bits_work_together() {
     let secret = TfheSecretKey::load(path("secret"), &()).unwrap();
     let loaded = TfheIntegers::load(path("bits"), &()).unwrap();
     assert_eq!(loaded, bits);
-    assert!(secret.client_key() == TFHE_SECRET.client_key());
+    assert!(secret.shortint_key() == TFHE_SECRET.shortint_key());
+    assert_eq!(secret.client_key().tag(), TFHE_SECRET.client_key().tag());
+    assert_eq!(bridge.server_key().tag(), TFHE_SECRET.client_key().tag());
     assert_eq!(secret.decrypt(&loaded).unwrap(), [0, 1]);
+    // A table of two digits needs the packing key.
+    let table = IntegerTable::new(0..=255, |x| i64::from(x > 100)).unwrap();
+    let large = bridge.look_up(&table, &secret.encrypt(&[100, 101], table.input()).unwrap());
+    assert_eq!(secret.decrypt(&large.unwrap()).unwrap(), [0, 1]);
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;

@@ -76,3 +76,12 @@ pub fn assert_signs(values: &[f64], found: &[bool]) {
         assert_eq!(found, *value > 0.0, "the sign of {value:e}");
     }
 }
+
+/// Asserts that a result is an error of this shape.
+macro_rules! assert_refused {
+    ($result:expr, $error:pat) => {
+        let error = $result.err();
+        assert!(matches!(error, Some($error)), "{error:?}");
+    };
+}
+pub(crate) use assert_refused;

@@ -3,6 +3,9 @@
 mod extraction;
 mod files;
 mod fixture;
+mod integers;
+mod interop;
 mod refusals;
 mod signs;
 mod simulation;
+mod tables;

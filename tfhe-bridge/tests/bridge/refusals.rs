@@ -5,14 +5,7 @@ use chimera_ckks::{Bits, Evaluator, SecretKey, Security, Spec};
 use chimera_tfhe_bridge::{Bridge, Error, Sign, TfheSecretKey};
 use chimera_torus::Error::ForeignKey;
 
-use crate::fixture::{BOUND, KEYS, PARAMETERS, SIGN, TFHE_SECRET};
-
-macro_rules! assert_refused {
-    ($result:expr, $error:pat) => {
-        let result = $result;
-        assert!(matches!(result, Err($error)), "{result:?}");
-    };
-}
+use crate::fixture::{BOUND, KEYS, PARAMETERS, SIGN, TFHE_SECRET, assert_refused};
 
 #[test]
 fn foreign_keys() {

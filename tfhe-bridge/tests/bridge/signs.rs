@@ -95,7 +95,7 @@ fn results_are_ordinary_tfhe_booleans_even_for_zero() {
     let form = KEYS.form(&SIGN, &[1.0, -1.0, 0.0, 0.0, 1e-9]);
     let on_a_worker = || SIGN.is_positive(&KEYS.bridge, &form, &first(5)).unwrap();
     let bits = std::thread::scope(|scope| scope.spawn(on_a_worker).join().unwrap());
-    let (client, server) = (TFHE_SECRET.client_key(), KEYS.bridge.server_key());
+    let (client, server) = (TFHE_SECRET.shortint_key(), KEYS.bridge.shortint_key());
     assert_eq!(bits.len(), 5);
     for bit in bits.iter().flatten() {
         assert!(client.decrypt_message_and_carry(bit) <= 1);

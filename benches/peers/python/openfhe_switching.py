@@ -139,7 +139,6 @@ class RoundTrip(Crossing):
         parameters = self.switching_parameters()
         parameters.SetBStepLTrFHEWtoCKKS(self.settings.baby_steps)
         parameters.SetComputeArgmin(argmin)
-        parameters.SetUseAltArgmin(argmin)
         secret = self.context.EvalSchemeSwitchingSetup(parameters)
         self.context.EvalSchemeSwitchingKeyGen(self.keys, secret)
         # A difference lies between -1 and 1, and has to fill one turn of the torus.
@@ -166,7 +165,7 @@ class Argmin(RoundTrip):
         self.values, self.input = self.encrypt_integers()
 
     def evaluate(self) -> Any:
-        return self.context.EvalMinSchemeSwitchingAlt(
+        return self.context.EvalMinSchemeSwitching(
             self.input, self.keys.publicKey, self.count, self.count
         )
 

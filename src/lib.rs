@@ -24,4 +24,5 @@ struct Readme;
 #[doc = include_str!("../docs/matrices.md")]
 #[doc = include_str!("../docs/bootstrap.md")]
 #[doc = include_str!("../docs/tfhe.md")]
+#[doc = include_str!("../docs/bfv.md")]
 struct Manual;

@@ -1,5 +1,6 @@
 //! The workloads that the benchmarks and the peer comparison share.
 
+mod bfv;
 mod bootstrap;
 mod operation;
 
@@ -75,6 +76,7 @@ pub fn all() -> Vec<(String, Builder)> {
     let mut all = Vec::new();
     all.extend(operation::all());
     all.extend(bootstrap::all());
+    all.extend(bfv::all());
     all
 }
 

@@ -1,8 +1,10 @@
 //! The keys: the torus's own, beside the parameters that say what a phase means.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use chimera_torus::Sampler;
+use chimera_torus::envelope::{self, Stored, Writer};
 use chimera_torus::ring::Poly;
 use chimera_torus::rlwe::{self, KeyId, KeyNeeds, KeySet};
 use zeroize::Zeroizing;
@@ -50,6 +52,17 @@ impl SecretKey {
     /// Makes the keys that a server needs, in parallel.
     pub fn evaluation_keys(&self, needs: &KeyNeeds) -> Result<EvaluationKeys> {
         EvaluationKeys::sharing(&self.parameters, KeySet::generate(&self.key, needs)?.into())
+    }
+
+    /// Writes the file that [`EvaluationKeys`] loads, with only one key for each thread in memory.
+    pub fn save_evaluation_keys(&self, needs: &KeyNeeds, path: impl AsRef<Path>) -> Result<()> {
+        let content = |writer: &mut Writer| KeySet::generate_into(&self.key, needs, writer);
+        Ok(envelope::save(
+            path.as_ref(),
+            EvaluationKeys::KIND,
+            self.owner(),
+            content,
+        )?)
     }
 
     /// Encrypts one value in each slot, in half the file size of the public key.

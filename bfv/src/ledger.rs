@@ -10,8 +10,6 @@ use crate::noise::Noise;
 
 /// A word is dropped once rounding would add less than this share of the noise, in bits.
 const DROP_MARGIN_BITS: f64 = 4.0;
-/// The auxiliary modulus of a product falls short of the main one by no more than this.
-pub(crate) const AUXILIARY_SHORTFALL_BITS: f64 = 0.5;
 /// Covers what is negligible: the product of two noises, and the rounding in decryption.
 const SLACK_BITS: f64 = 0.01;
 /// No secure modulus has room for so many products, so counting stops here.
@@ -147,7 +145,8 @@ impl Rules<'_> {
             self.degree() as f64,
         );
         let gain = modulus as f64 * (n / 12.0).sqrt() * (1.0 + (n * SECRET_VARIANCE).sqrt());
-        let auxiliary = (self.rounding(words, false)).times(AUXILIARY_SHORTFALL_BITS.exp2());
+        let ratio = self.0.basis(words).ratio(self.0.auxiliary(words));
+        let auxiliary = self.rounding(words, false).times(ratio);
         let noise = pairs.iter().fold(total(addends), |sum, &[x, y]| {
             let (x, y) = (
                 self.sum(&[(x, 1.0)], Some(words)).noise,

@@ -10,11 +10,13 @@ use chimera_torus::{Chain, ChainDescription};
 use serde::{Deserialize, Serialize};
 
 use crate::encoder::Encoder;
-use crate::ledger::{AUXILIARY_SHORTFALL_BITS, Ledger, Rules};
+use crate::ledger::{Ledger, Rules};
 use crate::{Error, Result};
 
 /// Primes only come near the sizes asked of them.
 const PRIME_SHORTFALL_BITS: f64 = 0.01;
+/// A product's second modulus may be this much smaller than its first, if that saves a prime.
+const AUXILIARY_SHORTFALL_BITS: f64 = 0.5;
 
 /// The form that files hold, and that the fingerprint covers.
 #[derive(Serialize, Deserialize)]
@@ -34,8 +36,8 @@ struct Shared {
     description: Description,
     fingerprint: Fingerprint,
     encoder: Encoder,
-    /// Primes outside the chain, for products. Nothing is ever encrypted modulo them.
-    spare: Vec<Prime>,
+    /// For products at one word, at two, and so on.
+    auxiliaries: Vec<Basis>,
 }
 
 impl Parameters {
@@ -64,7 +66,7 @@ impl Parameters {
 
     /// Valid, but perhaps with no room for a ciphertext's noise.
     pub(crate) fn unchecked(chain: &Chain, t: u64, slots: usize, words: usize) -> Result<Self> {
-        let (degree, log_degree) = (chain.ring().degree(), chain.ring().log_degree());
+        let degree = chain.ring().degree();
         if !slots.is_power_of_two() || !(2..=degree).contains(&slots) {
             return Err(Error::UnsuitableSlots { slots, degree });
         } else if t >> MAX_PRIME_BITS != 0
@@ -74,10 +76,6 @@ impl Parameters {
             return Err(Error::UnsuitablePlaintextModulus { modulus: t, slots });
         } else if chain.top()[..words].iter().any(|word| word.value() == t) {
             return Err(Error::PlaintextModulusInChain { modulus: t });
-        }
-        let mut primes = chain.primes().to_vec();
-        for _ in 0..words {
-            primes.push(Prime::below(MAX_PRIME_BITS.into(), log_degree, &primes)?);
         }
         let description = Description {
             chain: chain.description(),
@@ -90,7 +88,7 @@ impl Parameters {
             fingerprint: Fingerprint::of(&description),
             description,
             encoder: Encoder::new(t, 1, slots)?,
-            spare: primes.split_off(chain.primes().len()),
+            auxiliaries: auxiliaries(chain, words)?,
         })))
     }
 
@@ -192,13 +190,26 @@ impl Parameters {
         self.chain().primes()[..words].iter().map(Prime::bits).sum()
     }
 
-    /// The second modulus of a product at `words`. It starts with the special primes, which the
-    /// rounding that ends the key switch divides by in any case.
-    pub(crate) fn auxiliary(&self, words: usize) -> Basis {
-        let unused = self.chain().primes()[words..].iter().rev();
-        let primes: Basis = unused.chain(&self.0.spare).collect();
-        primes.prefix_of_bits(self.bits(words) - AUXILIARY_SHORTFALL_BITS)
+    /// The second modulus of a product at `words`.
+    pub(crate) fn auxiliary(&self, words: usize) -> &Basis {
+        &self.0.auxiliaries[words - 1]
     }
+}
+
+/// Moduli about as large as each prefix of the chain, and prime to it. They start with the special
+/// primes, which the rounding that ends a key switch divides by in any case. They may go beyond the
+/// secure size, as they only ever hold what was computed from a ciphertext.
+fn auxiliaries(chain: &Chain, words: usize) -> Result<Vec<Basis>> {
+    let (own, log_degree) = (chain.primes(), chain.ring().log_degree());
+    let mut primes = own.to_vec();
+    for _ in 0..words {
+        primes.push(Prime::below(MAX_PRIME_BITS.into(), log_degree, &primes)?);
+    }
+    let at = |words: usize| {
+        let others = own[words..].iter().rev().chain(&primes[own.len()..]);
+        Basis::from_iter(others).prefix_of_bits(own.prefix(words).bits() - AUXILIARY_SHORTFALL_BITS)
+    };
+    Ok((1..=words).map(at).collect())
 }
 
 impl PartialEq for Parameters {

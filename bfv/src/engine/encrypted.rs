@@ -72,7 +72,7 @@ impl Engine for Encrypted {
             self.parameters.basis(words),
             self.parameters.auxiliary(words),
         );
-        let tensor = |[x, y]: &[&Ciphertext; 2]| x.tensor(y, &q, &p);
+        let tensor = |[x, y]: &[&Ciphertext; 2]| x.tensor(y, &q, p);
         let first = tensor(&products.pairs[0])?;
         let sum =
             (products.pairs[1..].iter()).try_fold(first, |sum, pair| sum.add(&tensor(pair)?))?;

@@ -1,6 +1,6 @@
 //! From BFV's slots down to the torus form.
 
-use chimera_torus::linear::fourier::Direction;
+use chimera_torus::linear::fourier::{self, Direction};
 use chimera_torus::ring::Basis;
 
 use super::fourier::Fourier;
@@ -78,8 +78,7 @@ impl Descent {
     pub fn coefficient_of(&self, slot: usize) -> usize {
         let slots = self.parameters.slots();
         let (columns, stride) = (slots / 2, self.parameters.ring().degree() / slots);
-        let column = ((slot % columns).reverse_bits()).unbounded_shr(usize::BITS - columns.ilog2());
-        stride * (column + (slot & columns))
+        stride * (fourier::coefficient_of(slot % columns, slots) + (slot & columns))
     }
 
     /// The torus form modulo `to`, which for [`crate::Encrypted`] is an RLWE ciphertext. No

@@ -48,6 +48,23 @@ fn loaded_objects_work_together_and_keep_their_bounds() {
 }
 
 #[test]
+fn streamed_keys_serve_a_worker_thread() {
+    let (parameters, folder) = (Spec::new(1).build().unwrap(), tempfile::tempdir().unwrap());
+    let (secret, path) = (
+        SecretKey::generate(&parameters).unwrap(),
+        folder.path().join("keys"),
+    );
+    let needs = parameters.keys_for([Operation::Multiplication]);
+    secret.save_evaluation_keys(&needs, &path).unwrap();
+    let server = Evaluator::encrypted(EvaluationKeys::load(&path, &parameters).unwrap());
+    let x = secret.encrypt(&[-12]).unwrap();
+    let y = std::thread::spawn(move || server.square(&x))
+        .join()
+        .unwrap();
+    assert_eq!(secret.decrypt(&y.unwrap()).unwrap()[0], 144);
+}
+
+#[test]
 fn foreign_and_damaged_files_are_refused() {
     let party = Party::new(&Spec::new(1).build().unwrap(), &[]);
     let (mut file, parameters) = (bytes(&party.input(1).1), &party.parameters);

@@ -74,7 +74,7 @@ fn a_shared_chain_must_suit() {
         Error::ModulusTooSmall { .. }
     );
     // A spec steps around the clash.
-    let around = Spec::new(0).spare_bits(0.0).plaintext_modulus(word).build();
+    let around = Spec::new(0).plaintext_modulus(word).build();
     assert_eq!(around.unwrap().plaintext_modulus(), word);
 
     let secret = SecretKey::generate(&parameters).unwrap();

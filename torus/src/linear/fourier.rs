@@ -85,5 +85,5 @@ fn butterflies<T: Scalar>(
 /// The coefficient that goes with the real part of `slot`, in a ring of `degree`. That of the
 /// imaginary part is `degree`/2 further.
 pub fn coefficient_of(slot: usize, degree: usize) -> usize {
-    slot.reverse_bits() >> (usize::BITS + 1 - degree.ilog2())
+    (slot.reverse_bits()).unbounded_shr(usize::BITS + 1 - degree.ilog2())
 }

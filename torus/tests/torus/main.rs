@@ -15,3 +15,4 @@ mod samplers;
 mod security;
 mod stored_keys;
 mod support;
+mod tensor;

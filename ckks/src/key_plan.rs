@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chimera_torus::rlwe::{KeyNeeds, Operation, SlotMap};
+use chimera_torus::rlwe::{KeyNeeds, KeySet, Operation, SlotMap};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Parameters, Result};
@@ -54,6 +54,11 @@ impl KeyPlan {
         let in_words = |&(operation, words)| (operation, Reach::Words(words));
         self.needs.extend(needs.iter().map(in_words));
         self
+    }
+
+    /// The memory that the keys take, in rings from 2^15 up. Smaller rings take up to twice this.
+    pub fn bytes(&self, parameters: &Parameters) -> Result<usize> {
+        Ok(KeySet::bytes_for(parameters.chain(), &self.in_words(parameters)?)?)
     }
 
     /// The same needs in words, which suit any ladder of the chain.

@@ -125,7 +125,6 @@ impl Bridge {
 
     /// The ciphertext modulo `to` with each sample's phase in its coefficient, and zero in the
     /// others. Coefficients that are equal modulo N/2048 share most of the cost.
-    #[allow(dead_code)]
     pub(crate) fn pack(
         &self,
         samples: &[(usize, &LweCiphertextOwned<u64>)],
@@ -136,7 +135,6 @@ impl Bridge {
     }
 
     /// The most variance that [`Self::pack`] adds, apart from the rounding to its modulus.
-    #[allow(dead_code)]
     pub(crate) fn packing_variance(&self) -> f64 {
         self.import.noise_variance()
     }

@@ -1,6 +1,6 @@
 //! What a caller can get wrong at a bridge.
 
-use crate::Width;
+use crate::{Route, Width};
 
 /// A result with this crate's [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
@@ -14,17 +14,46 @@ pub enum Error {
     Torus(#[from] chimera_torus::Error),
     #[error(transparent)]
     Ckks(chimera_ckks::Error),
+    #[error(transparent)]
+    Bfv(chimera_bfv::Error),
     #[error("the bound {bound} is not a positive, finite number")]
     InvalidBound { bound: f64 },
     #[error("a sign has 1 to {most} bits of precision, but {asked} were asked for")]
     UnsupportedPrecision { asked: i32, most: i32 },
     #[error(
-        "the noise is {excess_bits:.1} bits too large for a sign of {precision} bits; use a \
-         larger scale, or ask for less precision"
+        "the noise is {excess_bits:.1} bits too large to read {precision} bits from the torus; \
+         use a larger scale or step, or ask for less precision"
     )]
     TooNoisy { precision: i32, excess_bits: f64 },
     #[error("slot {slot} was asked for, but there are only {slots}, counted from 0")]
     SlotOutOfRange { slot: usize, slots: usize },
+    #[error("slot {slot} is chosen twice, but can take only one value")]
+    RepeatedSlot { slot: usize },
+    #[error("no slot is chosen; a result needs at least one")]
+    NoSlots,
+    #[error("there are {values} values for {slots} slots; choose one slot for each")]
+    SlotCount { values: usize, slots: usize },
+    #[error("a hub has 1 to {most} slots, not {given}; split longer vectors")]
+    UnsupportedSlots { given: usize, most: usize },
+    #[error("{start} to {end} is not a range of numbers within ±2^30")]
+    InvalidRange { start: f64, end: f64 },
+    #[error("the step {step:e} is not from 2^-20 to 2^20")]
+    InvalidStep { step: f64 },
+    #[error("the function is not finite at {x}; leave that value out of the grid")]
+    NotFiniteAt { x: f64 },
+    #[error(
+        "the range {start}..={end} is too wide for BFV with t = {modulus}; narrow it, or use \
+         t = 65537 or 786433"
+    )]
+    RangeTooWideForBfv { start: i64, end: i64, modulus: u64 },
+    #[error("bridges into BFV need t below 2^20, but it is {modulus}; use t = 65537 or 786433")]
+    ModulusTooLargeToEnter { modulus: u64 },
+    #[error("a key for {route} is missing; make the keys with `Route::{route:?}`")]
+    MissingBridgeKey { route: Route },
+    #[error("there is no TFHE bridge key; make the keys for a route that uses TFHE")]
+    MissingTfheKey,
+    #[error("the torus form has its slots in other coefficients; make it with this hub")]
+    ForeignLayout,
     #[error("the torus form was made for the bound {given}, but this sign is for {needed}")]
     ForeignBound { given: f64, needed: f64 },
     #[error(
@@ -87,6 +116,15 @@ impl From<chimera_ckks::Error> for Error {
         match error {
             chimera_ckks::Error::Torus(error) => Self::Torus(error),
             error => Self::Ckks(error),
+        }
+    }
+}
+
+impl From<chimera_bfv::Error> for Error {
+    fn from(error: chimera_bfv::Error) -> Self {
+        match error {
+            chimera_bfv::Error::Torus(error) => Self::Torus(error),
+            error => Self::Bfv(error),
         }
     }
 }

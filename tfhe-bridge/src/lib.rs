@@ -40,6 +40,11 @@
 mod bridge;
 mod descent;
 mod error;
+mod form;
+mod function;
+mod grid;
+mod hub;
+mod noise;
 mod integers;
 mod interop;
 mod keys;
@@ -53,7 +58,10 @@ mod words;
 
 pub use bridge::Bridge;
 pub use chimera_torus::envelope::Stored;
-pub use descent::TorusForm;
+pub use form::TorusForm;
+pub use function::Function;
+pub use grid::Grid;
+pub use hub::{Extremum, Hub, HubKeys, HubParameters, HubSecrets, HubSpec, Route, Vector};
 pub use error::{Error, Result};
 pub use integers::TfheIntegers;
 pub use interop::FheInteger;

@@ -17,8 +17,8 @@ use super::{Bootstrap, BootstrapSpec, Series};
 use crate::linear::fourier::{Direction, stage_layers};
 use crate::{Error, Result};
 
-/// Bits of precision below the bound. Beyond the first, the base modulus would outgrow a word.
-const ONE_PASS_BITS: f64 = 21.0;
+/// Bits of precision below the bound.
+const ONE_PASS_BITS: f64 = BootstrapSpec::ONE_PASS_BITS as f64;
 const TWO_PASS_BITS: f64 = 40.0;
 /// A coarser refresh is no cheaper, and the sine must stay near its cubic.
 const LEAST_BITS: f64 = 6.0;

@@ -31,6 +31,9 @@ pub struct BootstrapSpec {
 }
 
 impl BootstrapSpec {
+    /// The bits below its bound that one pass can keep. More would need a base above one word.
+    pub const ONE_PASS_BITS: i32 = 21;
+
     /// Gives back the same complex values, to within 2^-`precision` in each part. Every part must
     /// be at most `bound` in size: the error grows with the cube of a larger one.
     ///

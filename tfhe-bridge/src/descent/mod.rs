@@ -1,120 +1,74 @@
 //! The way down from CKKS slots to the torus form.
 //!
 //! A value v at level 0 is the torus point v/capacity, so slots-to-coefficients with a gain puts
-//! the slots wherever they are wanted. The whole part of that gain is applied first, where it
-//! costs no level and amplifies none of the roundings that follow.
+//! the slots wherever they are wanted.
 
-mod form;
 mod noise;
 
 use std::sync::Arc;
 
 use chimera_ckks::{Engine, Evaluator, Parameters, SlotsToCoefficients, Value};
 
-pub use form::TorusForm;
-pub(crate) use noise::{Noise, export_variance};
+pub(crate) use self::noise::{export_variance, rounding_variance};
+use crate::noise::Noise;
+use crate::{Result, TorusForm};
 
-use crate::{Error, Result};
-
-/// A stage of more butterfly layers needs gigabytes of diagonals in the rings that would have it.
-const MAX_LAYERS_PER_LEVEL: u32 = 7;
-
-/// The levels that the way down takes. One would need too many rotations in any ring.
-pub(crate) fn depth(log_degree: u32) -> usize {
-    (log_degree.saturating_sub(1).div_ceil(MAX_LAYERS_PER_LEVEL) as usize).max(2)
-}
-
-/// How values of up to `bound` in size reach torus points of up to `reach`. Cheap to make, so
-/// that its noise can be judged before the transform is built.
+/// The size of a way down. Cheap to make, so that its noise can be judged before it is built.
 #[derive(Debug)]
-pub(crate) struct Scaling {
-    parameters: Parameters,
-    depth: usize,
-    bound: f64,
-    reach: f64,
-    /// The gain is `whole`·`rest`.
-    whole: i32,
-    rest: f64,
+pub(crate) struct Shape {
+    pub parameters: Parameters,
+    /// The levels that it takes.
+    pub depth: usize,
+    pub gain: f64,
+    /// So many reals that repeat through the slots, laid out as in BFV. By default, every slot.
+    pub side_by_side: Option<usize>,
 }
 
-impl Scaling {
-    pub fn new(parameters: &Parameters, bound: f64, reach: f64) -> Result<Self> {
-        if !(bound > 0.0 && bound.is_finite()) {
-            return Err(Error::InvalidBound { bound });
-        }
-        let depth = depth(parameters.ring().log_degree());
-        require_levels(depth, parameters.levels())?;
-        let gain = reach * parameters.capacity(0) / bound;
-        let whole = (gain as i32).max(1);
-        Ok(Self {
-            parameters: parameters.clone(),
-            depth,
-            bound,
-            reach,
-            whole,
-            rest: gain / f64::from(whole),
-        })
-    }
-
-    /// The noise for an input at the level that suits it best.
-    pub fn least_noise(&self) -> Result<Noise> {
-        let levels = self.depth + 1..=self.parameters.levels();
-        levels
-            .into_iter()
-            .try_fold(self.noise(self.depth)?, |best, level| {
-                let order = |a: &Noise, b: &Noise| a.tail_variance().total_cmp(&b.tail_variance());
-                Ok(std::cmp::min_by(best, self.noise(level)?, order))
-            })
+impl Shape {
+    /// The point at which an input of 1 arrives.
+    pub fn turns(&self) -> f64 {
+        self.gain / self.parameters.capacity(0)
     }
 }
 
-/// A [`Scaling`] with its transform.
+/// A [`Shape`] with its transform.
 pub(crate) struct Descent {
-    scaling: Scaling,
-    transform: SlotsToCoefficients,
+    pub shape: Shape,
+    pub transform: SlotsToCoefficients,
     /// The coefficient that each slot goes to.
-    coefficients: Arc<[usize]>,
+    pub coefficients: Arc<[usize]>,
 }
 
 impl Descent {
-    pub fn new(scaling: Scaling) -> Result<Self> {
-        let transform = SlotsToCoefficients::new(&scaling.parameters, scaling.depth, scaling.rest)?;
-        let slots = 0..scaling.parameters.slots();
+    pub fn new(shape: Shape) -> Result<Self> {
+        let (parameters, depth, gain) = (&shape.parameters, shape.depth, shape.gain);
+        let transform = match shape.side_by_side {
+            Some(values) => SlotsToCoefficients::side_by_side(parameters, values, depth, gain)?,
+            None => SlotsToCoefficients::new(parameters, depth, gain)?,
+        };
+        let slots = 0..shape.side_by_side.unwrap_or(parameters.slots());
         Ok(Self {
             coefficients: slots.map(|slot| transform.coefficient_of(slot)).collect(),
-            scaling,
+            shape,
             transform,
         })
     }
 
-    pub fn bound(&self) -> f64 {
-        self.scaling.bound
-    }
-
-    /// The noise that [`Self::apply`] would leave on x.
-    pub fn noise<E: Engine>(&self, x: &Value<E>) -> Result<Noise> {
-        self.scaling.parameters.check_same(x.parameters())?;
-        require_levels(self.scaling.depth, x.level())?;
-        self.scaling.noise(x.level())
-    }
-
-    pub fn apply<E: Engine>(&self, evaluator: &Evaluator<E>, x: &Value<E>) -> Result<TorusForm<E>> {
-        let (scaling, noise) = (&self.scaling, self.noise(x)?);
-        let x = evaluator.lower(&evaluator.mul_integer(x, scaling.whole)?, scaling.depth)?;
+    /// Takes x down, as a form with the factor and the noise that the caller has worked out.
+    pub fn apply<E: Engine>(
+        &self,
+        evaluator: &Evaluator<E>,
+        x: &Value<E>,
+        factor: f64,
+        noise: Noise,
+    ) -> Result<TorusForm<E>> {
+        let x = evaluator.lower(x, self.shape.depth)?;
         Ok(TorusForm {
-            value: evaluator.rescale(&self.transform.apply(evaluator, &x)?)?,
+            value: self.transform.apply(evaluator, &x)?,
             coefficients: Arc::clone(&self.coefficients),
-            bound: scaling.bound,
-            reach: scaling.reach,
+            factor,
             noise,
+            exact_in_bfv: false,
         })
-    }
-}
-
-fn require_levels(needed: usize, available: usize) -> Result<()> {
-    if needed <= available {
-        Ok(())
-    } else {
-        Err(chimera_ckks::Error::TooFewLevels { needed, available }.into())
     }
 }

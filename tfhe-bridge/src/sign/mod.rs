@@ -1,13 +1,15 @@
 //! The sign of CKKS slots, taken in TFHE.
 
+mod scaling;
 mod simulated;
-mod windows;
+pub(crate) mod windows;
 
 use std::fmt;
 
 use chimera_ckks::{Bits, Encrypted, Engine, Evaluator, Parameters, Simulated, Value};
+use tfhe::core_crypto::prelude::LweCiphertextOwned;
 
-use crate::descent::{self, Descent, Noise, Scaling};
+use crate::descent::{Descent, export_variance};
 use crate::{Bridge, Error, Result, TfheIntegers, TorusForm, Width};
 use windows::{REACH, Windows};
 
@@ -21,7 +23,9 @@ use windows::{REACH, Windows};
 /// x, so leave room for it in the bound. Slots that are not chosen should also stay near the
 /// bound, since a small part of every slot becomes noise in the others.
 pub struct Sign {
-    precision: Bits,
+    bound: f64,
+    /// The whole part of the gain.
+    whole: i32,
     descent: Descent,
     windows: Windows,
 }
@@ -33,22 +37,22 @@ impl Sign {
     /// The levels that [`Self::to_torus`] takes in the ring of degree 2^`log_degree`: two up to
     /// 2^15, and three above.
     pub fn depth(log_degree: u32) -> usize {
-        descent::depth(log_degree)
+        scaling::depth(log_degree)
     }
 
     /// Prepares the transform and the tables, and refuses parameters whose noise is too large.
     /// Precision comes in steps: 4, 8, 12, 16 and 20 bits take two to six lookups.
     pub fn new(parameters: &Parameters, bound: f64, precision: Bits) -> Result<Self> {
-        let windows = Windows::covering(precision.0).filter(|_| precision.0 >= 1);
-        let windows = windows.ok_or(Error::UnsupportedPrecision {
-            asked: precision.0,
-            most: Self::MAX_PRECISION.0,
-        })?;
-        let scaling = Scaling::new(parameters, bound, REACH)?;
-        check_noise(scaling.least_noise()?, &windows, precision)?;
+        let (windows, (whole, shape)) = (Windows::new(precision)?, scaling::split(parameters, bound)?);
+        let mut least = f64::INFINITY;
+        for level in shape.depth..=parameters.levels() {
+            least = least.min(scaling::noise(&shape, bound, level)?.tail_variance());
+        }
+        windows.check(least + export_variance(parameters))?;
         Ok(Self {
-            precision,
-            descent: Descent::new(scaling)?,
+            bound,
+            whole,
+            descent: Descent::new(shape)?,
             windows,
         })
     }
@@ -65,8 +69,12 @@ impl Sign {
         evaluator: &Evaluator<E>,
         x: &Value<E>,
     ) -> Result<TorusForm<E>> {
-        check_noise(self.descent.noise(x)?, &self.windows, self.precision)?;
-        self.descent.apply(evaluator, x)
+        let shape = &self.descent.shape;
+        shape.parameters.check_same(x.parameters())?;
+        let noise = scaling::noise(shape, self.bound, x.level())?;
+        (self.windows).check(noise.tail_variance() + export_variance(&shape.parameters))?;
+        let x = evaluator.mul_integer(x, self.whole)?;
+        self.descent.apply(evaluator, &x, REACH / self.bound, noise)
     }
 
     /// For each of `slots`, in their order, whether it is positive. Slots run in parallel.
@@ -77,57 +85,41 @@ impl Sign {
         slots: &[usize],
     ) -> Result<TfheIntegers> {
         self.accept(form)?;
-        let blocks = bridge.map_samples(form, slots, |sample| {
-            (self.windows).is_positive(sample, |table, factor, terms| {
-                bridge.bootstrap(table, factor, terms)
-            })
-        })?;
-        let values = blocks.into_iter().map(|block| vec![block]).collect();
-        Ok(TfheIntegers::from_samples(
-            bridge.key(),
-            Width::BOOL,
-            values,
-        ))
+        Ok(booleans(bridge, self.windows.signs(bridge, form, slots)?))
     }
 
     /// Stands for [`Self::is_positive`] and decryption: the same tables, with modelled noise.
     pub fn simulate(&self, form: &TorusForm<Simulated>, slots: &[usize]) -> Result<Vec<bool>> {
         self.accept(form)?;
-        let (points, variance) = (form.points(slots)?, form.noise.unsimulated_variance());
+        let (points, variance) = (form.points(slots)?, form.sample_noise().gaussian);
         Ok(simulated::are_positive(&self.windows, &points, variance))
     }
 
     /// The noise model's bound on the chance that one slot's answer is wrong.
     pub fn failure_probability<E: Engine>(&self, form: &TorusForm<E>) -> Result<f64> {
         self.accept(form)?;
-        Ok(self.windows.failure_probability(form.noise.tail_variance()))
+        Ok(self.windows.failure_probability(form.sample_noise().tail_variance()))
     }
 
     /// Refuses a form from another sign, unless it suits this one too.
     fn accept<E: Engine>(&self, form: &TorusForm<E>) -> Result<()> {
-        let (given, needed) = (form.bound, self.descent.bound());
-        if given != needed {
+        if form.factor != REACH / self.bound {
+            let (given, needed) = (REACH / form.factor, self.bound);
             return Err(Error::ForeignBound { given, needed });
         }
-        check_noise(form.noise, &self.windows, self.precision)
+        self.windows.check(form.sample_noise().tail_variance())
     }
 }
 
-fn check_noise(noise: Noise, windows: &Windows, Bits(precision): Bits) -> Result<()> {
-    let excess_bits = (noise.tail_variance() / windows.max_variance()).log2() / 2.0;
-    if excess_bits <= 0.0 {
-        return Ok(());
-    }
-    Err(Error::TooNoisy {
-        precision,
-        // An absurd bound overflows the model, and `min` drops the NaN.
-        excess_bits: excess_bits.min(f64::INFINITY),
-    })
+/// Samples of 0 or 1 as a list.
+pub(crate) fn booleans(bridge: &Bridge, samples: Vec<LweCiphertextOwned<u64>>) -> TfheIntegers {
+    let values = samples.into_iter().map(|sample| vec![sample]).collect();
+    TfheIntegers::from_samples(bridge.key(), Width::BOOL, values)
 }
 
 impl fmt::Debug for Sign {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let (Bits(bits), bound) = (self.precision, self.descent.bound());
+        let (Bits(bits), bound) = (self.windows.precision, self.bound);
         write!(formatter, "Sign({bits} bits within ±{bound})")
     }
 }

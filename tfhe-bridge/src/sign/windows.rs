@@ -11,6 +11,8 @@
 //! - Windows after the first that is not 0 have wrapped around, but together they weigh less. The
 //!   sum has the sign of y, and is at least 2^-(k+1) from 0 and ½. For k ≤ 5 that is at least
 //!   1/64, so one more lookup reads it.
+//! - 15 is odd, so adding ½ to y negates every output. The sum therefore tells the two halves of the
+//!   whole torus apart, for any y that is as far from ½ as it must be from 0.
 //!
 //! The parameter set has |e| > 1/64 with probability 2^-129.6, for an input with up to five times
 //! the deviation σ = 2^-14.8 of a lookup's output. The sum has √k·σ. The last window has 15^(k−1)
@@ -18,32 +20,42 @@
 //! 2^-28.1 for k = 5. For a given input only one direction of error harms a lookup, so all of
 //! them together fail with probability below 2^-128.
 
+use chimera_ckks::Bits;
+use tfhe::core_crypto::prelude::LweCiphertextOwned;
+
 use crate::parameter_set::{self, MARGIN};
 use crate::table::Table;
+use crate::{Bridge, Error, Result, Sign, TorusForm};
 
 /// The largest size of an input, in fractions of the torus.
-pub(super) const REACH: f64 = 0.5 - 2.0 * MARGIN;
+pub(crate) const REACH: f64 = 0.5 - 2.0 * MARGIN;
 const ZOOM: u64 = 15;
 const MAX_WINDOWS: u32 = 5;
 
 /// The tables of one sign.
-pub(super) struct Windows {
+pub(crate) struct Windows {
+    pub precision: Bits,
     windows: Vec<Table>,
     /// From the sum to a block of 0 or 1, which is the point 0 or 1/32.
     verdict: Table,
 }
 
 impl Windows {
-    /// The fewest windows that give `precision` bits, if any do.
-    pub fn covering(precision: i32) -> Option<Self> {
+    /// The fewest windows that give `precision` bits.
+    pub fn new(precision: Bits) -> Result<Self> {
         let range = |count: u32| REACH / MARGIN * ZOOM.pow(count - 1) as f64;
-        let count = (1..=MAX_WINDOWS).find(|&count| range(count) >= f64::from(precision).exp2())?;
+        let count = (1..=MAX_WINDOWS).find(|&count| range(count) >= f64::from(precision.0).exp2());
+        let count = count.filter(|_| precision.0 >= 1).ok_or(Error::UnsupportedPrecision {
+            asked: precision.0,
+            most: Sign::MAX_PRECISION.0,
+        })?;
         let window = |j: u32| {
             let dead_zone = if j + 1 < count { MARGIN } else { 0.0 };
             let (live, weight) = (dead_zone..0.5 - dead_zone, 0.25 / f64::from(1 << j));
             Table::new(0.0, |y| if live.contains(&y) { weight } else { 0.0 })
         };
-        Some(Self {
+        Ok(Self {
+precision,
             windows: (0..count).map(window).collect(),
             verdict: Table::new(MARGIN, |_| MARGIN),
         })
@@ -54,9 +66,32 @@ impl Windows {
     }
 
     /// The most noise that a sample may have.
-    pub fn max_variance(&self) -> f64 {
+    fn max_variance(&self) -> f64 {
         let zoom = ZOOM.pow(self.windows.len() as u32 - 1) as f64;
         parameter_set::max_input_variance() / (zoom * zoom)
+    }
+
+    /// Refuses samples with more noise than that.
+    pub fn check(&self, variance: f64) -> Result<()> {
+        let excess_bits = (variance / self.max_variance()).log2() / 2.0;
+        (excess_bits <= 0.0).then_some(()).ok_or(Error::TooNoisy {
+            precision: self.precision.0,
+            // An absurd bound overflows the model, and `min` drops the NaN.
+            excess_bits: excess_bits.min(f64::INFINITY),
+        })
+    }
+
+    /// For each of `slots`, the block that says whether its point is in (0, ½).
+    pub fn signs(
+        &self,
+        bridge: &Bridge,
+        form: &TorusForm,
+        slots: &[usize],
+    ) -> Result<Vec<LweCiphertextOwned<u64>>> {
+        self.check(form.sample_noise().tail_variance())?;
+        bridge.map_samples(form, slots, |sample| {
+            self.is_positive(sample, |table, factor, terms| bridge.bootstrap(table, factor, terms))
+        })
     }
 
     /// A bound on the chance of a wrong sign, for a sample with this much noise.
@@ -86,11 +121,10 @@ fn zooms() -> impl Iterator<Item = u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Sign;
     use crate::parameter_set::point;
 
     fn each_size() -> impl Iterator<Item = (i32, Windows)> {
-        ([4, 8, 12, 16, 20].into_iter()).map(|bits| (bits, Windows::covering(bits).unwrap()))
+        ([4, 8, 12, 16, 20].into_iter()).map(|bits| (bits, Windows::new(Bits(bits)).unwrap()))
     }
 
     #[test]
@@ -100,7 +134,7 @@ mod tests {
             assert!(failure <= -128.0, "{bits} bits: 2^{failure}");
             assert_eq!(windows.lookups() as i32, bits / 4 + 1);
         }
-        assert!(Windows::covering(Sign::MAX_PRECISION.0 + 1).is_none());
+        assert!(Windows::new(Bits(Sign::MAX_PRECISION.0 + 1)).is_err());
     }
 
     /// Random noise almost never comes near the margin, so every lookup is pushed to it.

@@ -20,8 +20,6 @@ const REACH_EXTRA_BITS: f64 = 4.0;
 /// What a sign of 20 bits needs, in the ring that a scan for hits runs in.
 const CROSSING_SCALE_BITS: f64 = 37.0;
 const CROSSING_LOG_DEGREE: u32 = 14;
-/// The precision that one pass of a bootstrap keeps below its bound.
-const REFRESH_BITS: f64 = 21.0;
 /// Past this many digits, a key switch is cheaper in the next larger ring.
 const MAX_KEY_DIGITS: usize = 6;
 /// ‖y − p‖ is at most this times its value with no covariates.
@@ -129,7 +127,7 @@ impl Plan {
 
         let (fit, bootstrap) = if method == Method::Iterated {
             // As t is within ±1 and X is orthonormal, no coefficient exceeds √n.
-            let precision = Bits((REFRESH_BITS - root_people.log2()) as i32);
+            let precision = Bits((f64::from(BootstrapSpec::ONE_PASS_BITS) - root_people.log2()) as i32);
             let refresh = BootstrapSpec::refresh(root_people, precision);
             let refresh = refresh.real().with_slots(layout.width);
             // The scan's levels are idle during the steps, and take the coefficients down.
@@ -220,7 +218,7 @@ fn result_bound(root_people: f64, units: Units, threshold: Option<f64>) -> f64 {
 /// The levels that the fit takes before the scan. A dry run needs parameters first, so they are
 /// counted here.
 fn depth(recipe: &Recipe, root_depth: usize) -> usize {
-    let polynomial = |degree: usize| degree.ilog2() as usize + 1;
+    let polynomial = Chebyshev::depth_of;
     // A step multiplies by Xᵀ and by X. A Hessian multiplies by W and by Xᵀ.
     let weights = polynomial(recipe.degree);
     let newton = weights + 2 + polynomial(recipe.inverse_degree()) + 2;

@@ -1,0 +1,9 @@
+//! The bridges between CKKS, BFV and TFHE, at 128-bit parameters, against plain arithmetic.
+
+mod files;
+mod full;
+mod lookups;
+mod properties;
+mod refusals;
+mod support;
+mod torus;

@@ -1,28 +1,28 @@
 //! Crossings between the schemes, and comparisons that go there and back.
 
+use chimera_he::bfv;
 use chimera_he::ckks::{Ciphertext, Complex64};
-use chimera_he::tfhe_bridge::tfhe::core_crypto::prelude::LweCiphertextOwned;
 use chimera_he::tfhe_bridge::{
     self, Grid, Hub, HubSecrets, HubSpec, IntegerTable, Route, TfheIntegers, Width,
 };
-use chimera_he::bfv;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
 use super::{Builder, Result, Workload, named, slot_errors};
 
 /// The count of 17-bit values.
-const WIDE: i64 = 1 << 17;
+pub const WIDE: i64 = 1 << 17;
 const ALL: usize = HubSpec::MAX_SLOTS;
 
 pub fn all() -> Vec<(String, Builder)> {
     let mut all = vec![
-        named("ckks-to-tfhe-1024".into(), wide_samples),
         named("tfhe-to-ckks-1024".into(), || bits_to_ckks(1024, true)),
         named("pack-32768".into(), || bits_to_ckks(ALL, false)),
         named("compare-16".into(), compare),
         named("argmin-16".into(), argmin),
-        named("ckks-to-radix-1024".into(), || crossing(Route::CkksToTfhe, 1024, 1024)),
+        named("ckks-to-radix-1024".into(), || {
+            crossing(Route::CkksToTfhe, 1024, 1024)
+        }),
     ];
     let bridges = [
         ("ckks-to-tfhe", Route::CkksToTfhe, 4096),
@@ -34,7 +34,9 @@ pub fn all() -> Vec<(String, Builder)> {
         ("bfv-to-bfv", Route::BfvLookups, ALL),
     ];
     for (name, route, count) in bridges {
-        all.push(named(format!("bridge-{name}"), move || crossing(route, ALL, count)));
+        all.push(named(format!("bridge-{name}"), move || {
+            crossing(route, ALL, count)
+        }));
     }
     all
 }
@@ -43,7 +45,6 @@ enum Output {
     Reals(Ciphertext),
     Integers(bfv::Ciphertext),
     Blocks(TfheIntegers),
-    Samples(Vec<LweCiphertextOwned<u64>>),
 }
 
 type Step = Box<dyn Fn(&Hub) -> tfhe_bridge::Result<Output>>;
@@ -93,9 +94,20 @@ impl Workload for Job {
                 let expected: Vec<Complex64> = expected.map(Complex64::from).collect();
                 return slot_errors(self.secrets.ckks(), [x], &expected);
             }
-            Output::Integers(x) => self.secrets.bfv().decrypt(x)?.iter().map(|&m| m as f64).collect(),
-            Output::Blocks(x) => self.secrets.tfhe().decrypt(x)?.iter().map(|&m| m as f64).collect(),
-            Output::Samples(samples) => samples.iter().map(|x| wide_value(&self.secrets, x)).collect(),
+            Output::Integers(x) => self
+                .secrets
+                .bfv()
+                .decrypt(x)?
+                .iter()
+                .map(|&m| m as f64)
+                .collect(),
+            Output::Blocks(x) => self
+                .secrets
+                .tfhe()
+                .decrypt(x)?
+                .iter()
+                .map(|&m| m as f64)
+                .collect(),
         };
         Ok(found.iter().zip(expected).map(|(x, y)| x - y).collect())
     }
@@ -109,32 +121,15 @@ impl Workload for Job {
     }
 }
 
-fn wide_value(secrets: &HubSecrets, sample: &LweCiphertextOwned<u64>) -> f64 {
-    use tfhe_bridge::tfhe::core_crypto::prelude::decrypt_lwe_ciphertext;
-    let phase = decrypt_lwe_ciphertext(&secrets.tfhe().block_key().encryption_key(), sample).0;
-    (phase as f64 / 64f64.exp2() * WIDE as f64 + 0.5) % WIDE as f64 - 0.5
-}
-
-fn random(count: usize, below: i64, seed: u64) -> Vec<i64> {
+pub fn random(count: usize, below: i64, seed: u64) -> Vec<i64> {
     let mut random = SmallRng::seed_from_u64(seed);
     (0..count).map(|_| random.random_range(0..below)).collect()
 }
 
 fn encrypt(secrets: &HubSecrets, values: &[i64]) -> Result<Ciphertext> {
-    Ok(secrets.ckks().encrypt(&values.iter().map(|&m| m as f64).collect::<Vec<_>>())?)
-}
-
-/// One LWE sample for each 17-bit value.
-fn wide_samples() -> Result<Job> {
-    Job::new(&HubSpec::new(1024), Route::CkksToTfhe, |secrets, hub| {
-        let (values, slots) = (random(1024, WIDE, 1), Vec::from_iter(0..1024));
-        let x = (hub.ckks()).lower(&encrypt(secrets, &values)?, hub.parameters().departure_level())?;
-        let step: Step = Box::new(move |hub| {
-            let form = hub.ckks_to_torus(&x, &slots, WIDE as f64, WIDE as f64)?;
-            Ok(Output::Samples(hub.tfhe()?.extract(&form, &slots)?))
-        });
-        Ok((step, values))
-    })
+    Ok(secrets
+        .ckks()
+        .encrypt(&values.iter().map(|&m| m as f64).collect::<Vec<_>>())?)
 }
 
 /// Bits that arrive with eight levels. If `noisy`, they are the outputs of lookups.
@@ -143,7 +138,9 @@ fn bits_to_ckks(count: usize, noisy: bool) -> Result<Job> {
         let (mut bits, slots) = (random(count, 2, 1), Vec::from_iter(0..count));
         let mut x = secrets.tfhe().encrypt(&bits, Width::BOOL)?;
         if noisy {
-            x = hub.tfhe()?.look_up(&IntegerTable::new(0..=1, |bit| 1 - bit)?, &x)?;
+            x = hub
+                .tfhe()?
+                .look_up(&IntegerTable::new(0..=1, |bit| 1 - bit)?, &x)?;
             bits.iter_mut().for_each(|bit| *bit = 1 - *bit);
         }
         let step: Step = Box::new(move |hub| hub.tfhe_to_ckks(&x, &slots, 1.0).map(Output::Reals));
@@ -162,10 +159,17 @@ fn of_sixteen(ckks_levels: usize) -> HubSpec {
 fn compare() -> Result<Job> {
     let job = Job::new(&of_sixteen(0), Route::CkksLookups, |secrets, _| {
         let [a, b] = [1, 2].map(|seed| random(16, WIDE, seed));
-        let (x, y, grid) = (encrypt(secrets, &a)?, encrypt(secrets, &b)?, Grid::integers(0..=WIDE - 1)?);
+        let (x, y, grid) = (
+            encrypt(secrets, &a)?,
+            encrypt(secrets, &b)?,
+            Grid::integers(0..=WIDE - 1)?,
+        );
         let slots = Vec::from_iter(0..16);
         let step: Step = Box::new(move |hub| hub.compare(&x, &y, &slots, &grid).map(Output::Reals));
-        Ok((step, a.iter().zip(b).map(|(&a, b)| i64::from(a > b)).collect()))
+        Ok((
+            step,
+            a.iter().zip(b).map(|(&a, b)| i64::from(a > b)).collect(),
+        ))
     })?;
     let route = Some("signs in TFHE, six lookups each, and one way up into CKKS");
     Ok(Job { route, ..job })
@@ -176,8 +180,11 @@ fn argmin() -> Result<Job> {
         let values = random(16, WIDE, 1);
         let (x, grid) = (encrypt(secrets, &values)?, Grid::integers(0..=WIDE - 1)?);
         let slots = Vec::from_iter(0..16);
-        let index = (0..16).min_by_key(|&j| values[j as usize]).ok_or("no values")?;
-        let step: Step = Box::new(move |hub| Ok(Output::Reals(hub.minimum(&x, &slots, &grid)?.index)));
+        let index = (0..16)
+            .min_by_key(|&j| values[j as usize])
+            .ok_or("no values")?;
+        let step: Step =
+            Box::new(move |hub| Ok(Output::Reals(hub.minimum(&x, &slots, &grid)?.index)));
         Ok((step, vec![index]))
     })?;
     let route = Some("a tournament of four rounds, with signs in TFHE and selection in CKKS");
@@ -188,14 +195,22 @@ fn argmin() -> Result<Job> {
 fn crossing(route: Route, slots: usize, count: usize) -> Result<Job> {
     Job::new(&HubSpec::new(slots), route, |secrets, _| {
         let (values, slots) = (random(count, 1 << 16, 1), Vec::from_iter(0..count));
-        let (grid, reals) = (Grid::integers(Width::U16.range())?, encrypt(secrets, &values)?);
-        let integers = secrets.bfv().encrypt(&values)?;
+        let (grid, reals) = (
+            Grid::integers(Width::U16.range())?,
+            encrypt(secrets, &values)?,
+        );
+        let integers = secrets
+            .bfv()
+            .encrypt(&values.iter().map(|&m| m as u16).collect::<Vec<_>>())?;
         let from_tfhe = matches!(route, Route::TfheToCkks | Route::TfheToBfv);
-        let blocks = (secrets.tfhe()).encrypt(&values[..count * usize::from(from_tfhe)], Width::U16)?;
+        let blocks =
+            (secrets.tfhe()).encrypt(&values[..count * usize::from(from_tfhe)], Width::U16)?;
         let step: Step = Box::new(move |hub| match route {
             Route::CkksToTfhe => hub.ckks_to_tfhe(&reals, &slots, &grid).map(Output::Blocks),
             Route::TfheToCkks => hub.tfhe_to_ckks(&blocks, &slots, 1.0).map(Output::Reals),
-            Route::BfvToTfhe => hub.bfv_to_tfhe(&integers, &slots, &grid).map(Output::Blocks),
+            Route::BfvToTfhe => hub
+                .bfv_to_tfhe(&integers, &slots, &grid)
+                .map(Output::Blocks),
             Route::TfheToBfv => hub.tfhe_to_bfv(&blocks, &slots).map(Output::Integers),
             Route::CkksToBfv => hub.ckks_to_bfv(&reals, &slots, &grid).map(Output::Integers),
             Route::BfvToCkks => hub.bfv_to_ckks(&integers, &slots, &grid).map(Output::Reals),

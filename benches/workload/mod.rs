@@ -2,7 +2,9 @@
 
 mod bfv;
 mod bootstrap;
+mod bridge;
 mod operation;
+mod samples;
 
 use std::error::Error;
 use std::hint::black_box;
@@ -77,6 +79,8 @@ pub fn all() -> Vec<(String, Builder)> {
     all.extend(operation::all());
     all.extend(bootstrap::all());
     all.extend(bfv::all());
+    all.extend(samples::all());
+    all.extend(bridge::all());
     all
 }
 

@@ -58,7 +58,10 @@ impl KeyPlan {
 
     /// The memory that the keys take, in rings from 2^15 up. Smaller rings take up to twice this.
     pub fn bytes(&self, parameters: &Parameters) -> Result<usize> {
-        Ok(KeySet::bytes_for(parameters.chain(), &self.in_words(parameters)?)?)
+        Ok(KeySet::bytes_for(
+            parameters.chain(),
+            &self.in_words(parameters)?,
+        )?)
     }
 
     /// The same needs in words, which suit any ladder of the chain.

@@ -8,14 +8,27 @@ use crate::support::{Any, I16, Job, Parties};
 /// One test, so that the keys are made once and then freed.
 #[test]
 fn each_bridge_takes_every_slot() {
-    let (parties, all) = (Parties::new(&HubSpec::default(), &Route::ALL), HubSpec::MAX_SLOTS);
+    let (parties, all) = (
+        Parties::new(&HubSpec::default(), &Route::ALL),
+        HubSpec::MAX_SLOTS,
+    );
     let job = Job::random(I16, all, all, 1);
-    let Any::Bfv(x) = parties.travel(&[Ckks, Bfv], &job) else { panic!() };
-    let refreshed = parties.hub.torus_to_bfv(&parties.hub.bfv_to_torus(&x, &job.slots).unwrap());
-    parties.check(&parties.cross(&Any::Bfv(refreshed.unwrap()), Ckks, &job), &job);
+    let Any::Bfv(x) = parties.travel(&[Ckks, Bfv], &job) else {
+        panic!()
+    };
+    let refreshed = parties
+        .hub
+        .torus_to_bfv(&parties.hub.bfv_to_torus(&x, &job.slots).unwrap());
+    parties.check(
+        &parties.cross(&Any::Bfv(refreshed.unwrap()), Ckks, &job),
+        &job,
+    );
 
     // A block takes 16 KiB, so these have two to a value.
-    parties.travel(&[Ckks, Tfhe, Bfv, Tfhe, Ckks], &Job::random(-8..=7, all, all, 2));
+    parties.travel(
+        &[Ckks, Tfhe, Bfv, Tfhe, Ckks],
+        &Job::random(-8..=7, all, all, 2),
+    );
     for (count, seed) in [(1000, 3), (2048, 4)] {
         parties.travel(&[Tfhe, Ckks], &Job::random(I16, count, all, seed));
     }
@@ -23,6 +36,10 @@ fn each_bridge_takes_every_slot() {
 
 #[test]
 fn the_keys_of_every_route_fit_in_six_gibibytes() {
-    let bytes = HubSpec::default().build().unwrap().key_bytes(&Route::ALL).unwrap();
+    let bytes = HubSpec::default()
+        .build()
+        .unwrap()
+        .key_bytes(&Route::ALL)
+        .unwrap();
     assert!((1 << 30..6 << 30).contains(&bytes), "{bytes}");
 }

@@ -14,7 +14,10 @@ fn log_and_sigmoid_of_reals() {
     let rounded = values.map(|x: f64| (x * 8.0).round() / 8.0);
     let functions = [
         (Function::ln(&grid, step), rounded.map(f64::ln)),
-        (Function::sigmoid(&grid, step), rounded.map(|x| 0.5 + (x / 2.0).tanh() / 2.0)),
+        (
+            Function::sigmoid(&grid, step),
+            rounded.map(|x| 0.5 + (x / 2.0).tanh() / 2.0),
+        ),
     ];
     for (function, expected) in functions {
         let y = (SMALL.hub).look_up(&SMALL.reals(&values), &first(4), &function.unwrap());
@@ -24,10 +27,21 @@ fn log_and_sigmoid_of_reals() {
 
 #[test]
 fn any_function_of_bfv_slots() {
-    let (job, f) = (Job::random(-100..=100, 3, SLOTS, 1), |m: i64| m * m % 97 - m);
-    let Any::Bfv(x) = SMALL.encrypt(Scheme::Bfv, &job) else { panic!() };
-    let y = (SMALL.hub).look_up(&x, &job.slots, &Function::of_integers(f, -100..=100).unwrap());
-    SMALL.check(&Any::Bfv(y.unwrap()), &job.with_values(job.values.iter().map(|&m| f(m))));
+    let (job, f) = (Job::random(-100..=100, 3, SLOTS, 1), |m: i64| {
+        m * m % 97 - m
+    });
+    let Any::Bfv(x) = SMALL.encrypt(Scheme::Bfv, &job) else {
+        panic!()
+    };
+    let y = (SMALL.hub).look_up(
+        &x,
+        &job.slots,
+        &Function::of_integers(f, -100..=100).unwrap(),
+    );
+    SMALL.check(
+        &Any::Bfv(y.unwrap()),
+        &job.with_values(job.values.iter().map(|&m| f(m))),
+    );
 }
 
 #[test]
@@ -48,16 +62,26 @@ fn bfv_compares_exactly_on_narrow_ranges_and_on_all_of_t() {
         let middle = (start + end).div_euclid(2);
         let x = [end, start, middle, middle + 1, middle, end];
         let y = [start, end, middle + 1, middle, middle, end - 1];
-        let (grid, operands) = (Grid::integers(range).unwrap(), [x, y].map(|x| SMALL.integers(&x)));
+        let (grid, operands) = (
+            Grid::integers(range).unwrap(),
+            [x, y].map(|x| SMALL.integers(&x)),
+        );
         let found = (SMALL.hub).exceeds(&operands[0], &operands[1], &first(6), &grid);
         let expected: Vec<i64> = x.iter().zip(y).map(|(&x, y)| i64::from(x > y)).collect();
-        assert_eq!(SMALL.secrets.tfhe().decrypt(&found.unwrap()).unwrap(), expected, "{grid:?}");
+        assert_eq!(
+            SMALL.secrets.tfhe().decrypt(&found.unwrap()).unwrap(),
+            expected,
+            "{grid:?}"
+        );
     }
 }
 
 #[test]
 fn relu_and_sign_of_reals() {
-    let (values, grid) = ([8.0, -8.0, 0.001, -0.001, 0.0, 1.23456], Grid::new(-8.0..=8.0, 0.001).unwrap());
+    let (values, grid) = (
+        [8.0, -8.0, 0.001, -0.001, 0.0, 1.23456],
+        Grid::new(-8.0..=8.0, 0.001).unwrap(),
+    );
     let (hub, x) = (&SMALL.hub, SMALL.reals(&values));
     let relu = SMALL.raw(&hub.relu(&x, &first(6), &grid).unwrap());
     assert_close(&relu, &values.map(|x| x.max(0.0)), 8.0 * BIT);
@@ -68,21 +92,32 @@ fn relu_and_sign_of_reals() {
 #[test]
 fn relu_of_bfv_slots() {
     let job = Job::random(-1000..=1000, 7, SLOTS, 2);
-    let Any::Bfv(x) = SMALL.encrypt(Scheme::Bfv, &job) else { panic!() };
+    let Any::Bfv(x) = SMALL.encrypt(Scheme::Bfv, &job) else {
+        panic!()
+    };
     let y = SMALL.hub.relu(&x, &job.slots, &job.grid).unwrap();
-    SMALL.check(&Any::Bfv(y), &job.with_values(job.values.iter().map(|&m| m.max(0))));
+    SMALL.check(
+        &Any::Bfv(y),
+        &job.with_values(job.values.iter().map(|&m| m.max(0))),
+    );
 }
 
 #[test]
 fn the_first_minimum_of_scattered_slots_is_found_and_the_losers_are_hidden() {
     // One level between refreshes, so that the tournament must take some.
-    let spec = HubSpec { ckks_levels: 1, ..HubSpec::new(16) };
+    let spec = HubSpec {
+        ckks_levels: 1,
+        ..HubSpec::new(16)
+    };
     let parties = Parties::new(&spec, &[Route::CkksLookups]);
     let mut values = [0.0; 16];
     let slots = [3, 13, 2, 6, 7];
     (slots.iter().zip([131071.0, 500.0, 501.0, 500.0, 90000.0])).for_each(|(&j, x)| values[j] = x);
     let grid = Grid::integers(0..=131071).unwrap();
-    let least = parties.hub.minimum(&parties.reals(&values), &slots, &grid).unwrap();
+    let least = parties
+        .hub
+        .minimum(&parties.reals(&values), &slots, &grid)
+        .unwrap();
     for (x, expected) in [(&least.value, 500.0), (&least.index, 6.0)] {
         let raw = parties.raw(x);
         assert_close(&raw, &[expected], 0.25);
@@ -96,8 +131,14 @@ fn the_maximum_of_bfv_slots_is_found_across_both_rows() {
     let mut values = [999; SLOTS];
     (values[0], values[32], values[33]) = (-7, -2, 41);
     let grid = Grid::integers(-50..=50).unwrap();
-    let most = (SMALL.hub).maximum(&SMALL.integers(&values), &[0, 32, 33], &grid).unwrap();
-    let only = |value| Job { grid: grid.clone(), slots: vec![0], values: vec![value] };
+    let most = (SMALL.hub)
+        .maximum(&SMALL.integers(&values), &[0, 32, 33], &grid)
+        .unwrap();
+    let only = |value| Job {
+        grid: grid.clone(),
+        slots: vec![0],
+        values: vec![value],
+    };
     SMALL.check(&Any::Bfv(most.value), &only(41));
     SMALL.check(&Any::Bfv(most.index), &only(33));
 }

@@ -6,13 +6,30 @@ use chimera_he::tfhe_bridge::{Grid, TfheIntegers};
 use crate::support::Scheme::{Bfv, Ckks, Tfhe};
 use crate::support::{Any, I16, Job, SLOTS, SMALL, Scheme, U16, assert_close, first};
 
-const BRIDGES: [[Scheme; 2]; 6] = [[Ckks, Tfhe], [Tfhe, Ckks], [Bfv, Tfhe], [Tfhe, Bfv], [Ckks, Bfv], [Bfv, Ckks]];
+const BRIDGES: [[Scheme; 2]; 6] = [
+    [Ckks, Tfhe],
+    [Tfhe, Ckks],
+    [Bfv, Tfhe],
+    [Tfhe, Bfv],
+    [Ckks, Bfv],
+    [Bfv, Ckks],
+];
 
 #[test]
 fn every_round_trip_is_the_identity_on_any_slots() {
-    let cases = [(-4..=3, 1), (0..=1, 3), (0..=255, 17), (-300..=300, 64), (-9..=100, 33), (0..=15, 5)];
+    let cases = [
+        (-4..=3, 1),
+        (0..=1, 3),
+        (0..=255, 17),
+        (-300..=300, 64),
+        (-9..=100, 33),
+        (0..=15, 5),
+    ];
     for (seed, ([from, to], (range, count))) in BRIDGES.into_iter().zip(cases).enumerate() {
-        SMALL.travel(&[from, to, from], &Job::random(range, count, SLOTS, seed as u64));
+        SMALL.travel(
+            &[from, to, from],
+            &Job::random(range, count, SLOTS, seed as u64),
+        );
     }
 }
 
@@ -44,10 +61,10 @@ fn mul_add(operands: [&Any; 3]) -> Any {
         }
         [Any::Tfhe(x), Any::Tfhe(y), Any::Tfhe(z)] => {
             let bridge = hub.tfhe().unwrap();
-            tfhe::set_server_key(bridge.server_key().clone());
-            let [x, y, z]: [Vec<FheUint8>; 3] = [x, y, z].map(|x| bridge.to_fhe(x).unwrap());
+            tfhe::set_server_key(bridge.server_key());
+            let [x, y, z]: [Vec<FheUint8>; 3] = [x, y, z].map(|x| x.to_fhe(bridge).unwrap());
             let results: Vec<_> = (0..x.len()).map(|i| &x[i] * &y[i] + &z[i]).collect();
-            Any::Tfhe(bridge.from_fhe(&results).unwrap())
+            Any::Tfhe(TfheIntegers::from_fhe(bridge, &results).unwrap())
         }
         _ => panic!("operands share a scheme"),
     }
@@ -88,7 +105,11 @@ fn sums_and_products_commute_with_each_bridge() {
         let [before, x, y] = [0, 2, 4].map(|start| pair(&crossed, start));
         let expected = [0, 1].map(|i| a[i] * b[i] + a[i]);
         assert_eq!(front(&before), expected, "{from:?} to {to:?}");
-        assert_eq!(front(&mul_add([&x, &y, &x])), expected, "{from:?} to {to:?}");
+        assert_eq!(
+            front(&mul_add([&x, &y, &x])),
+            expected,
+            "{from:?} to {to:?}"
+        );
     }
 }
 
@@ -96,9 +117,13 @@ fn sums_and_products_commute_with_each_bridge() {
 fn arrivals_take_their_multiplications_and_leave_again() {
     let (hub, job) = (&SMALL.hub, Job::random(-1..=1, 9, SLOTS, 5));
     let squares = job.with_values(job.values.iter().map(|m| m * m));
-    let Any::Bfv(x) = SMALL.travel(&[Tfhe, Bfv], &job) else { panic!() };
+    let Any::Bfv(x) = SMALL.travel(&[Tfhe, Bfv], &job) else {
+        panic!()
+    };
     let x = (0..4).fold(x, |x, _| hub.bfv().mul(&x, &x).unwrap());
-    let Any::Ckks(y) = SMALL.cross(&Any::Bfv(x), Ckks, &job) else { panic!() };
+    let Any::Ckks(y) = SMALL.cross(&Any::Bfv(x), Ckks, &job) else {
+        panic!()
+    };
     let y = (0..8).fold(y, |y, _| hub.ckks().mul(&y, &y).unwrap());
     SMALL.check(&SMALL.cross(&Any::Ckks(y), Tfhe, &job), &squares);
 }
@@ -110,13 +135,18 @@ fn a_real_rounds_to_its_step_and_on_a_boundary_to_one_of_its_neighbours() {
     // Every block changes across the first of these boundaries.
     let boundaries = [-0.5, 63.5, -64.5, 15.5, 3.5, -127.5, 125.5, 0.5];
     let offsets = [0.0, 0.0, 1e-3, -0.01, Grid::DOUBT, -Grid::DOUBT, 0.3, -0.45];
-    let counts: Vec<f64> = (boundaries.iter()).flat_map(|at| offsets.map(|by| at + by)).collect();
+    let counts: Vec<f64> = (boundaries.iter())
+        .flat_map(|at| offsets.map(|by| at + by))
+        .collect();
     let x = SMALL.reals(&counts.iter().map(|count| count * step).collect::<Vec<_>>());
 
     let blocks = hub.ckks_to_tfhe(&x, &first(SLOTS), &grid).unwrap();
     let in_tfhe = SMALL.secrets.tfhe().decrypt(&blocks).unwrap();
     let in_bfv = hub.ckks_to_bfv(&x, &first(SLOTS), &grid).unwrap();
-    for found in [&in_tfhe, &SMALL.secrets.bfv().decrypt_signed(&in_bfv).unwrap()] {
+    for found in [
+        &in_tfhe,
+        &SMALL.secrets.bfv().decrypt_signed(&in_bfv).unwrap(),
+    ] {
         for (j, (&found, count)) in found.iter().zip(&counts).enumerate() {
             if offsets[j % offsets.len()].abs() < Grid::DOUBT {
                 assert!((found as f64 - count).abs() < 0.52, "{count} gave {found}");

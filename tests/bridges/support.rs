@@ -14,7 +14,8 @@ pub const U16: RangeInclusive<i64> = 0..=65535;
 pub const I16: RangeInclusive<i64> = -32768..=32767;
 
 /// Few slots make each crossing quick. The ring, the levels and the security are the default's.
-pub static SMALL: LazyLock<Parties> = LazyLock::new(|| Parties::new(&HubSpec::new(SLOTS), &Route::ALL));
+pub static SMALL: LazyLock<Parties> =
+    LazyLock::new(|| Parties::new(&HubSpec::new(SLOTS), &Route::ALL));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scheme {
@@ -47,7 +48,9 @@ impl Parties {
     }
 
     pub fn integers(&self, values: &[i64]) -> bfv::Ciphertext {
-        self.secrets.bfv().encrypt(values).unwrap()
+        let t = self.hub.parameters().bfv().plaintext_modulus() as i64;
+        let residues: Vec<u64> = values.iter().map(|m| m.rem_euclid(t) as u64).collect();
+        self.secrets.bfv().encrypt(&residues).unwrap()
     }
 
     /// Every slot of the ring, with its noise.
@@ -61,7 +64,9 @@ impl Parties {
         let mut all = vec![12345; self.hub.parameters().slots()];
         (job.slots.iter().zip(&job.values)).for_each(|(&slot, &value)| all[slot] = value);
         match scheme {
-            Scheme::Ckks => Any::Ckks(self.reals(&all.iter().map(|&m| m as f64).collect::<Vec<_>>())),
+            Scheme::Ckks => {
+                Any::Ckks(self.reals(&all.iter().map(|&m| m as f64).collect::<Vec<_>>()))
+            }
             Scheme::Bfv => Any::Bfv(self.integers(&all)),
             Scheme::Tfhe => {
                 let width = job.grid.width().unwrap();
@@ -133,7 +138,10 @@ pub fn stated_error(grid: &Grid) -> f64 {
 pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
     assert!(found.len() >= expected.len());
     for (slot, (found, expected)) in found.iter().zip(expected).enumerate() {
-        assert!((found - expected).abs() <= tolerance, "slot {slot}: {found}, not {expected}");
+        assert!(
+            (found - expected).abs() <= tolerance,
+            "slot {slot}: {found}, not {expected}"
+        );
     }
 }
 

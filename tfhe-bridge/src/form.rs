@@ -107,7 +107,10 @@ impl TorusForm {
         other.check_layout(&self.coefficients)?;
         Ok(Self {
             exact_in_bfv: self.exact_in_bfv && other.exact_in_bfv,
-            ..self.with(&self.rlwe().add(other.rlwe())?, self.noise.plus(other.noise))?
+            ..self.with(
+                &self.rlwe().add(other.rlwe())?,
+                self.noise.plus(other.noise),
+            )?
         })
     }
 
@@ -161,7 +164,12 @@ impl TorusForm {
             let count = (points[coefficient] as f64 / TORUS_STEPS * steps + dither).round();
             (count + steps) % steps / steps
         };
-        Ok(self.coefficients.iter().zip(&*dithers).map(rounded).collect())
+        Ok(self
+            .coefficients
+            .iter()
+            .zip(&*dithers)
+            .map(rounded)
+            .collect())
     }
 }
 

@@ -170,18 +170,18 @@ impl Ascent {
         parts: Values<E>,
     ) -> Result<Vec<Values<E>>> {
         let (batch, apart) = (Batch(inner), self.design.splits_parts());
+        let join = |parts: Values<E>| {
+            if apart {
+                joined(inner, &parts)
+            } else {
+                Ok(parts)
+            }
+        };
         let results = match &self.design.periodic {
             Periodic::Sine(sine) => vec![sine.evaluate(&batch, &parts, apart)?],
+            Periodic::Parity(parity) => vec![join(parity.evaluate(&batch, &parts)?)?],
             Periodic::Circle(circle) => {
-                let results = circle.evaluate(&batch, parts)?.into_iter();
-                let join = |parts: Values<E>| {
-                    if apart {
-                        joined(inner, &parts)
-                    } else {
-                        Ok(parts)
-                    }
-                };
-                results.map(join).collect::<Result<_>>()?
+                (circle.evaluate(&batch, parts)?.into_iter().map(join)).collect::<Result<_>>()?
             }
         };
         match &self.join {

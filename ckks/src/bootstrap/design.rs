@@ -11,6 +11,7 @@ use chimera_torus::rlwe::RaiseKey;
 
 use super::budget::Budget;
 use super::circle::Circle;
+use super::parity::{self, Parity};
 use super::sine::Sine;
 use super::spec::Function;
 use super::{Bootstrap, BootstrapSpec, Series};
@@ -44,6 +45,7 @@ pub(super) fn keep_apart(mut below: f64, scales: &mut [f64]) {
 pub(super) enum Periodic {
     Sine(Sine),
     Circle(Circle),
+    Parity(Parity),
 }
 
 #[derive(Debug)]
@@ -84,6 +86,7 @@ impl Design {
         let design = match &spec.function {
             Function::Refresh { bound } => Self::refresh(spec, *bound, budget, slots)?,
             Function::Lookup(functions) => Self::lookup(spec, functions, budget, slots)?,
+            Function::Parity => Self::parity(spec, budget, slots),
         };
         let fits = |design: &Self| {
             let scales = [design.lowest_scale_bits(), design.output_scale_bits()];
@@ -180,6 +183,24 @@ impl Design {
         }))
     }
 
+    fn parity(spec: &BootstrapSpec, budget: Budget, slots: usize) -> Option<Self> {
+        // The angle's error counts as its square, and its sources add up to 64 of one's deviations.
+        let tolerance = (2.0 * parity::coarse(budget).curvature()).sqrt() / 64.0 / TAU;
+        Parity::new(budget).map(|parity| Self {
+            periodic: Periodic::Parity(parity),
+            real: spec.real,
+            side_by_side: spec.side_by_side,
+            slots,
+            gain: 0.5,
+            shrink: None,
+            tolerance,
+            input_tolerance: 2.0 * tolerance,
+            budget,
+            input_bound: 2.0,
+            output_bound: 1.0,
+        })
+    }
+
     /// N/2, over the slots that are kept.
     pub fn copies(&self) -> usize {
         self.budget.degree / 2 / self.slots
@@ -272,6 +293,7 @@ impl Design {
             Periodic::Circle(_) if !self.joins_parts() => {
                 super::SPLIT_ROUNDINGS + f64::from(self.splits_parts())
             }
+            Periodic::Parity(_) => 1.0 + f64::from(self.splits_parts()),
             _ => 1.0 + f64::from(self.shrink.is_some()),
         };
         self.budget.output_scale_bits(roundings)
@@ -298,6 +320,7 @@ impl Design {
         scales.extend(match &self.periodic {
             Periodic::Sine(sine) => sine.scale_bits(budget),
             Periodic::Circle(circle) => circle.scale_bits(budget),
+            Periodic::Parity(parity) => parity.scale_bits(budget),
         });
         // The level of t must also hold the angle.
         let t = scales.len() - 1;

@@ -10,6 +10,7 @@ mod circle;
 mod circuit;
 mod design;
 mod fitted;
+mod parity;
 mod series;
 mod sine;
 mod spec;

@@ -14,10 +14,14 @@ use crate::{Algebra, Chebyshev, Engine, Result, Value};
 
 const DOUBLINGS: std::ops::RangeInclusive<usize> = 1..=5;
 const MAX_DEGREE: usize = 63;
+/// The cosine's slope a hundredth of a turn from a peak.
+const PEAK_SLOPE: f64 = TAU / 100.0;
 
 #[derive(Debug)]
 pub(super) struct Sine {
     polynomial: Chebyshev,
+    /// The result is A·cos 2π(x − this): a quarter for the sine.
+    delay: f64,
     /// a, from the result back to the polynomial.
     amplitudes: Vec<f64>,
 }
@@ -25,12 +29,21 @@ pub(super) struct Sine {
 impl Sine {
     /// The cheapest circuit that is close enough, if there is one.
     pub fn new(amplitude: f64, budget: Budget) -> Option<Self> {
+        Self::delayed(amplitude, 0.25, budget)
+    }
+
+    /// The same for A·cos 2πx, where x is near a multiple of ½.
+    pub fn cosine(amplitude: f64, budget: Budget) -> Option<Self> {
+        Self::delayed(amplitude, 0.0, budget)
+    }
+
+    fn delayed(amplitude: f64, delay: f64, budget: Budget) -> Option<Self> {
         let candidates = DOUBLINGS.filter_map(|doublings| {
             let amplitudes = std::iter::successors(Some(amplitude), |a| Some((2.0 * a).sqrt()));
             let amplitudes: Vec<f64> = amplitudes.take(doublings + 1).collect();
             let cosine = |v: f64| (frequency(doublings) * ((1.0 + v) / 2.0).sqrt()).cos();
             let series = Chebyshev::fit(cosine, -1.0..=1.0, MAX_DEGREE).ok()?;
-            let allowed = budget.approximation() / (amplitude * amplification(doublings));
+            let allowed = budget.approximation() / (amplitude * amplification(doublings, delay));
             let kept = super::truncated(series.coefficients(), allowed)?;
             let scaled = kept.iter().map(|c| c * amplitudes[doublings]).collect();
             let polynomial = Chebyshev::new(scaled, -1.0..=1.0).ok()?;
@@ -38,6 +51,7 @@ impl Sine {
                 cost(kept.len(), doublings),
                 Self {
                     polynomial,
+                    delay,
                     amplitudes,
                 },
             ))
@@ -50,13 +64,16 @@ impl Sine {
     /// log₂ of the scale of each level above the result's, up to that of t.
     pub fn scale_bits(&self, budget: Budget) -> Vec<f64> {
         let (amplitude, doublings) = (self.amplitudes[0], self.amplitudes.len() - 1);
+        let amplification = |doublings| amplification(doublings, self.delay);
         let steps = (1..=doublings).map(|j| amplitude * amplification(j) / self.amplitudes[j]);
         // Near t = 0 the Tₖ are at the ends of their range, where their errors count the most.
         let edge = frequency(doublings).powi(2) / 4.0;
         let powers = (0..self.polynomial.depth())
             .rev()
             .map(|j| amplitude * amplification(doublings) * (edge / 4f64.powi(j as i32)).max(1.5));
-        let t = amplitude * TAU * RaiseKey::BOUND * super::SPLIT_ROUNDINGS.sqrt();
+        // At its peaks the cosine has a slope only as far as x is off them.
+        let slope = if self.delay == 0.0 { PEAK_SLOPE } else { 1.0 };
+        let t = slope * amplitude * TAU * RaiseKey::BOUND * super::SPLIT_ROUNDINGS.sqrt();
         (steps
             .chain(powers)
             .chain([t])
@@ -74,7 +91,7 @@ impl Sine {
         let square_less = |x: &Vec<Value<E>>, y: &Vec<Value<E>>, constant: f64| {
             batch.add_constant(&batch.mul(x, y)?, -constant)
         };
-        let t = batch.add_constant(points, -0.25 / RaiseKey::BOUND)?;
+        let t = batch.add_constant(points, -self.delay / RaiseKey::BOUND)?;
         let v = square_less(&batch.mul_integer(&t, 2)?, &t, 1.0)?;
         let mut u = self.polynomial.evaluate(batch, &v)?;
         for &amplitude in self.amplitudes[1..self.amplitudes.len() - 1].iter().rev() {
@@ -97,7 +114,10 @@ fn frequency(doublings: usize) -> f64 {
 }
 
 /// The most by which so many double-angle steps multiply an error, when x is near an integer.
-fn amplification(doublings: usize) -> f64 {
+fn amplification(doublings: usize, delay: f64) -> f64 {
     let factor = (doublings as f64).exp2();
+    if delay == 0.0 {
+        return factor * factor;
+    }
     factor / (PI / 2.0 / factor).sin()
 }

@@ -17,6 +17,7 @@ const MAX_KEY_DIGITS: usize = 7;
 pub(super) enum Function {
     Refresh { bound: f64 },
     Lookup(Vec<Series>),
+    Parity,
 }
 
 /// What to build a [`Bootstrap`] for. It chooses its own polynomials, scales and modulus.
@@ -66,6 +67,17 @@ impl BootstrapSpec {
                     precision
                 },
             )
+        }
+    }
+
+    /// Each real slot, an integer from −2 to 2, modulo 2. That is cheaper than a table and cleans
+    /// better: an input that is δ from its integer moves the result by 19·δ⁴. The precision is
+    /// at least 8 bits.
+    pub fn parity(precision: Bits) -> Self {
+        Self {
+            function: Function::Parity,
+            real: true,
+            ..Self::refresh(1.0, precision.max(Bits(8)))
         }
     }
 

@@ -1,74 +1,109 @@
 //! The way down from CKKS slots to the torus form.
-//!
-//! A value v at level 0 is the torus point v/capacity, so slots-to-coefficients with a gain puts
-//! the slots wherever they are wanted.
 
 mod noise;
+mod transform;
 
-use std::sync::Arc;
+use std::fmt;
 
-use chimera_ckks::{Engine, Evaluator, Parameters, SlotsToCoefficients, Value};
+use chimera_ckks::{Engine, Evaluator, Parameters, Value, require_levels};
 
 pub(crate) use self::noise::{export_variance, rounding_variance};
+pub(crate) use self::transform::{Shape, Transform};
 use crate::noise::Noise;
-use crate::{Result, TorusForm};
+use crate::{Error, Result, TorusForm};
 
-/// The size of a way down. Cheap to make, so that its noise can be judged before it is built.
-#[derive(Debug)]
-pub(crate) struct Shape {
-    pub parameters: Parameters,
-    /// The levels that it takes.
-    pub depth: usize,
-    pub gain: f64,
-    /// So many reals that repeat through the slots, laid out as in BFV. By default, every slot.
-    pub side_by_side: Option<usize>,
+/// A stage of more butterfly layers needs gigabytes of diagonals in the rings that would have it.
+const MAX_LAYERS_PER_LEVEL: u32 = 7;
+
+/// Takes every slot of any CKKS parameters to the torus form, for [`crate::Bridge::extract`]. In
+/// a small ring that is far faster than through a [`crate::Hub`]. Share it between threads.
+pub struct Descent {
+    scaling: Scaling,
+    transform: Transform,
 }
 
-impl Shape {
-    /// The point at which an input of 1 arrives.
-    pub fn turns(&self) -> f64 {
-        self.gain / self.parameters.capacity(0)
+/// How values of up to `bound` in size become points x·`factor`. The whole part of the gain is
+/// applied first, where it costs no level and amplifies none of the roundings that follow.
+pub(crate) struct Scaling {
+    shape: Shape,
+    pub factor: f64,
+    pub bound: f64,
+    whole: i32,
+}
+
+impl Scaling {
+    pub fn new(parameters: &Parameters, factor: f64, bound: f64) -> Result<Self> {
+        if !(bound > 0.0 && bound.is_finite()) {
+            return Err(Error::InvalidBound { bound });
+        }
+        let depth = Descent::depth(parameters.ring().log_degree());
+        require_levels(depth, parameters.levels())?;
+        let gain = factor * parameters.capacity(0);
+        let whole = (gain as i32).max(1);
+        let shape = Shape {
+            parameters: parameters.clone(),
+            depth,
+            gain: gain / f64::from(whole),
+            side_by_side: None,
+        };
+        Ok(Self {
+            shape,
+            factor,
+            bound,
+            whole,
+        })
     }
-}
 
-/// A [`Shape`] with its transform.
-pub(crate) struct Descent {
-    pub shape: Shape,
-    pub transform: SlotsToCoefficients,
-    /// The coefficient that each slot goes to.
-    pub coefficients: Arc<[usize]>,
+    /// The noise for an input at `level`, from its own last rounding on.
+    pub fn noise(&self, level: usize) -> Result<Noise> {
+        let shape = &self.shape;
+        require_levels(shape.depth, level)?;
+        let mut noise = shape.noise(self.factor * self.bound, level > shape.depth)?;
+        noise.rounding += rounding_variance(&shape.parameters, level) * self.factor.powi(2);
+        Ok(noise)
+    }
 }
 
 impl Descent {
-    pub fn new(shape: Shape) -> Result<Self> {
-        let (parameters, depth, gain) = (&shape.parameters, shape.depth, shape.gain);
-        let transform = match shape.side_by_side {
-            Some(values) => SlotsToCoefficients::side_by_side(parameters, values, depth, gain)?,
-            None => SlotsToCoefficients::new(parameters, depth, gain)?,
-        };
-        let slots = 0..shape.side_by_side.unwrap_or(parameters.slots());
-        Ok(Self {
-            coefficients: slots.map(|slot| transform.coefficient_of(slot)).collect(),
-            shape,
-            transform,
-        })
+    /// The levels that this takes in the ring of degree 2^`log_degree`: two up to 2^15, and three
+    /// above. One would need too many rotations in any ring.
+    pub fn depth(log_degree: u32) -> usize {
+        (log_degree.saturating_sub(1).div_ceil(MAX_LAYERS_PER_LEVEL) as usize).max(2)
     }
 
-    /// Takes x down, as a form with the factor and the noise that the caller has worked out.
-    pub fn apply<E: Engine>(
-        &self,
-        evaluator: &Evaluator<E>,
-        x: &Value<E>,
-        factor: f64,
-        noise: Noise,
-    ) -> Result<TorusForm<E>> {
-        let x = evaluator.lower(x, self.shape.depth)?;
-        Ok(TorusForm {
-            value: self.transform.apply(evaluator, &x)?,
-            coefficients: Arc::clone(&self.coefficients),
-            factor,
-            noise,
-            exact_in_bfv: false,
-        })
+    /// The real part x of each slot becomes the point x/`period`. No slot may be larger in size
+    /// than `bound`, which sets the noise.
+    pub fn new(parameters: &Parameters, period: f64, bound: f64) -> Result<Self> {
+        if !(period > 0.0 && period.is_normal()) {
+            return Err(Error::InvalidBound { bound: period });
+        }
+        Self::of(Scaling::new(parameters, period.recip(), bound)?)
+    }
+
+    pub(crate) fn of(scaling: Scaling) -> Result<Self> {
+        let transform = Transform::new(scaling.shape.clone())?;
+        Ok(Self { scaling, transform })
+    }
+
+    pub(crate) fn scaling(&self) -> &Scaling {
+        &self.scaling
+    }
+
+    /// The form of x. A [`chimera_ckks::Traced`] run finds the rotation keys.
+    pub fn apply<E: Engine>(&self, evaluator: &Evaluator<E>, x: &Value<E>) -> Result<TorusForm<E>> {
+        let scaling = &self.scaling;
+        scaling.shape.parameters.check_same(x.parameters())?;
+        let (noise, x) = (
+            scaling.noise(x.level())?,
+            evaluator.mul_integer(x, scaling.whole)?,
+        );
+        self.transform.apply(evaluator, &x, scaling.factor, noise)
+    }
+}
+
+impl fmt::Debug for Descent {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Scaling { factor, bound, .. } = self.scaling;
+        write!(formatter, "Descent(±{bound}, {} to a turn)", factor.recip())
     }
 }

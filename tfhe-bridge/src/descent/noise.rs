@@ -65,8 +65,13 @@ impl Shape {
                 Some(values) => values,
                 None => 1 << layers_before(stage + 1),
             };
-            let share = if 8 * period > slots { 1.0 } else { period.max(64) as f64 / slots as f64 };
-            noise.gaussian += diagonals * in_slots(share / 12.0, level) * mean_square * weight(stage + 1);
+            let share = if 8 * period > slots {
+                1.0
+            } else {
+                period.max(64) as f64 / slots as f64
+            };
+            noise.gaussian +=
+                diagonals * in_slots(share / 12.0, level) * mean_square * weight(stage + 1);
         }
         Ok(noise)
     }

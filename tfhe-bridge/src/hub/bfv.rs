@@ -33,12 +33,23 @@ fn max_error(t: u64) -> f64 {
 
 /// The modulus at which a value that arrives, or else a fresh one, has room for so many
 /// multiplications and can then leave.
-pub(super) fn modulus_bits(log_degree: u32, t: u64, slots: usize, multiplications: usize) -> Result<f64> {
+pub(super) fn modulus_bits(
+    log_degree: u32,
+    t: u64,
+    slots: usize,
+    multiplications: usize,
+) -> Result<f64> {
     if t < MAX_MODULUS_TO_ENTER {
-        return Ok(Ascent::modulus_bits(log_degree, t, slots, max_error(t), multiplications)?);
+        return Ok(Ascent::modulus_bits(
+            log_degree,
+            t,
+            slots,
+            max_error(t),
+            multiplications,
+        )?);
     }
     // No product adds more bits of noise than t and N have, and leaving is like six of them.
-    Ok(((t as f64).log2() + f64::from(log_degree) + 4.0) * multiplications.saturating_add(7) as f64)
+    Ok(((t as f64).log2() + f64::from(log_degree) + 4.0) * (multiplications + 7) as f64)
 }
 
 /// The way up, unless t is too large.
@@ -59,8 +70,13 @@ fn fetching(parameters: &Parameters, distance: usize) -> SlotMap {
 impl Circuits {
     /// The keys for the way down; for the way up and products; and for a tournament.
     pub(super) fn bfv_keys(&self) -> [KeyNeeds; 3] {
-        let up = self.bfv_ascent.as_ref().map(Ascent::keys).unwrap_or_default();
-        let maps = (0..self.bfv.slots().ilog2()).map(|log| Operation::Map(fetching(&self.bfv, 1 << log)));
+        let up = self
+            .bfv_ascent
+            .as_ref()
+            .map(Ascent::keys)
+            .unwrap_or_default();
+        let maps =
+            (0..self.bfv.slots().ilog2()).map(|log| Operation::Map(fetching(&self.bfv, 1 << log)));
         [
             Descent::keys(&self.bfv_descent),
             &up | &self.bfv.keys_for([Operation::Multiplication]),
@@ -75,10 +91,16 @@ impl Hub {
         self.bfv_multiple_to_torus(x, slots, 1)
     }
 
-    pub(super) fn bfv_multiple_to_torus(&self, x: &Ciphertext, slots: &[usize], multiple: i64) -> Result<TorusForm> {
+    pub(super) fn bfv_multiple_to_torus(
+        &self,
+        x: &Ciphertext,
+        slots: &[usize],
+        multiple: i64,
+    ) -> Result<TorusForm> {
         let (circuits, t) = (self.circuits(), self.parameters.bfv().plaintext_modulus());
         let masked = self.bfv_mask(x, slots, multiple)?;
-        let (data, bounded) = (circuits.bfv_descent).apply(&self.bfv, &masked, circuits.ckks.modulus(0))?;
+        let (data, bounded) =
+            (circuits.bfv_descent).apply(&self.bfv, &masked, circuits.ckks.modulus(0))?;
         let noise = Noise {
             bounded,
             ..Noise::default()
@@ -95,13 +117,18 @@ impl Hub {
         if mask.iter().all(|&entry| entry == factor) {
             return Ok(self.bfv.mul_constant(x, factor)?);
         }
-        Ok(self.bfv.mul_plain(x, &Plaintext::new(self.parameters.bfv(), &mask)?)?)
+        Ok(self
+            .bfv
+            .mul_plain(x, &Plaintext::new(self.parameters.bfv(), &mask)?)?)
     }
 
     /// Rounds each point to a multiple m of 1/t, and gives m with a new noise budget. After
     /// [`Self::bfv_to_torus`], this is BFV's refresh.
     pub fn torus_to_bfv(&self, form: &TorusForm) -> Result<Ciphertext> {
-        let (ascent, t) = (self.bfv_ascent()?, self.parameters.bfv().plaintext_modulus());
+        let (ascent, t) = (
+            self.bfv_ascent()?,
+            self.parameters.bfv().plaintext_modulus(),
+        );
         form.check_layout(&self.circuits().descent.coefficients)?;
         if form.exact_in_bfv && form.error() <= max_error(t) {
             return Ok(ascent.apply(&self.bfv, form.rlwe())?);
@@ -124,10 +151,17 @@ impl Hub {
     }
 
     fn check_fits_bfv(&self, range: RangeInclusive<i64>) -> Result<f64> {
-        let (modulus, (start, end)) = (self.parameters.bfv().plaintext_modulus(), range.into_inner());
+        let (modulus, (start, end)) = (
+            self.parameters.bfv().plaintext_modulus(),
+            range.into_inner(),
+        );
         (end.abs_diff(start) < modulus)
             .then_some(modulus as f64)
-            .ok_or(Error::RangeTooWideForBfv { start, end, modulus })
+            .ok_or(Error::RangeTooWideForBfv {
+                start,
+                end,
+                modulus,
+            })
     }
 
     /// Whether (x·`multiple` − `offset`)/t is in (0, ½), for each of `slots`.
@@ -155,11 +189,19 @@ impl Operations for Ciphertext {
         hub.tfhe_to_bfv(x, slots)
     }
 
-    fn exceeds(&self, hub: &Hub, other: &Self, slots: &[usize], grid: &Grid) -> Result<TfheIntegers> {
+    fn exceeds(
+        &self,
+        hub: &Hub,
+        other: &Self,
+        slots: &[usize],
+        grid: &Grid,
+    ) -> Result<TfheIntegers> {
         let (t, bridge) = (hub.check_fits_bfv(grid.range())?, hub.tfhe()?);
         let difference = hub.bfv.sub(self, other)?;
         // The largest multiple that keeps the difference, less a half, within the windows' reach.
-        let multiple = (REACH * t / (grid.spread() as f64 + 0.5)).floor().min((t / 2.0).floor());
+        let multiple = (REACH * t / (grid.spread() as f64 + 0.5))
+            .floor()
+            .min((t / 2.0).floor());
         if multiple >= 1.0 {
             let windows = windows_down_to(multiple / 2.0 / t)?;
             let signs = hub.bfv_signs(&windows, &difference, slots, (multiple, multiple / 2.0))?;
@@ -170,7 +212,11 @@ impl Operations for Ciphertext {
         let windows = windows_down_to(0.25 / t)?;
         let middle = *grid.range().start() as f64 + (t - 1.0) / 2.0;
         let half = |x, middle: f64| hub.bfv_signs(&windows, x, slots, (1.0, middle % t + 0.25));
-        let signs = [half(self, middle)?, half(other, middle)?, half(&difference, 0.0)?];
+        let signs = [
+            half(self, middle)?,
+            half(other, middle)?,
+            half(&difference, 0.0)?,
+        ];
         let [own, others, differences] = signs.map(Vec::into_iter);
         let positive = Table::new(MARGIN, |_| MARGIN);
         // 2·own − 2·other + difference − ½ has the sign that is wanted.
@@ -180,7 +226,10 @@ impl Operations for Ciphertext {
             lwe_ciphertext_plaintext_sub_assign(&mut difference, Point(point(MARGIN)));
             bridge.bootstrap(&positive, 1, &[own, other, difference])
         };
-        Ok(booleans(bridge, own.zip(others).zip(differences).map(decide).collect()))
+        Ok(booleans(
+            bridge,
+            own.zip(others).zip(differences).map(decide).collect(),
+        ))
     }
 
     fn add(&self, hub: &Hub, other: &Self) -> Result<Self> {

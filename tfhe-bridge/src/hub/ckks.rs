@@ -37,11 +37,18 @@ impl Circuits {
 
         let mut noise = shape.noise(factor * bound, true)?;
         // The input's own rounding, its lowering, and half of the conjugation's.
-        let roundings = rounding_variance(parameters, x.level()) + 1.5 * rounding_variance(parameters, level);
+        let roundings =
+            rounding_variance(parameters, x.level()) + 1.5 * rounding_variance(parameters, level);
         noise.rounding += roundings * factor.powi(2);
-        let encoding = parameters.slot_noise(ENCODING_VARIANCE, level) * 2.0 * bound * shape.turns();
-        let noise = noise.with_variance(2.0 * encoding.powi(2));
-        (self.descent).apply(evaluator, &evaluator.mul_plain(&doubled, &mask)?, factor, noise)
+        let encoding =
+            parameters.slot_noise(ENCODING_VARIANCE, level) * 2.0 * bound * shape.turns();
+        let noise = noise.with_variance(2.0 * encoding.powi(2) / periods);
+        (self.descent).apply(
+            evaluator,
+            &evaluator.mul_plain(&doubled, &mask)?,
+            factor,
+            noise,
+        )
     }
 }
 
@@ -71,7 +78,9 @@ impl Hub {
             bounded: error * total,
             ..Noise::default()
         });
-        let scaled = terms.iter().map(|&(x, turns)| (x, turns / descent.shape.turns()));
+        let scaled = terms
+            .iter()
+            .map(|&(x, turns)| (x, turns / descent.shape.turns()));
         let sum = (self.ckks).combination(&scaled.collect::<Vec<_>>(), descent.shape.depth)?;
         descent.apply(&self.ckks, &sum, terms[0].1, noise)
     }
@@ -84,7 +93,9 @@ impl Hub {
         scale: f64,
         offset: f64,
     ) -> Result<Ciphertext> {
-        let scaled = self.ckks.mul_plain(x, &self.circuits().mask(slots, scale)?)?;
+        let scaled = self
+            .ckks
+            .mul_plain(x, &self.circuits().mask(slots, scale)?)?;
         self.offset(scaled, slots, offset)
     }
 
@@ -92,12 +103,17 @@ impl Hub {
         if offset == 0.0 {
             return Ok(x);
         }
-        Ok(self.ckks.add_plain(&x, &self.circuits().mask(slots, offset)?)?)
+        Ok(self
+            .ckks
+            .add_plain(&x, &self.circuits().mask(slots, offset)?)?)
     }
 
     /// The reals in [−1, 1] whose points are at [`chimera_ckks::Ascent::gain`], at the top level.
     pub(super) fn ascend_reals(&self, form: TorusForm) -> Result<Ciphertext> {
-        let mut results = self.circuits().reals.apply_batch(&self.ckks, &[form.value])?;
+        let mut results = self
+            .circuits()
+            .reals
+            .apply_batch(&self.ckks, &[form.value])?;
         Ok(results.remove(0).remove(0))
     }
 

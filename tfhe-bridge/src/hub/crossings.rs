@@ -15,7 +15,11 @@ impl Hub {
     pub fn ckks_to_tfhe(&self, x: &Reals, slots: &[usize], grid: &Grid) -> Result<TfheIntegers> {
         self.require(Route::CkksToTfhe)?;
         let width = grid.width()?;
-        self.torus_to_tfhe(&self.steps_to_torus(x, slots, grid, radix(width.blocks()))?, slots, width)
+        self.torus_to_tfhe(
+            &self.steps_to_torus(x, slots, grid, radix(width.blocks()))?,
+            slots,
+            width,
+        )
     }
 
     /// Rounds each chosen slot to the grid, and gives its integer modulo t.
@@ -45,9 +49,14 @@ impl Hub {
         let (form, least) = self.bfv_from_least(x, slots, width)?;
         let (blocks, guard) = self.round_to_blocks(&form, width.blocks())?;
         let all = radix(width.blocks());
-        let terms = (blocks[guard..].iter().enumerate()).map(|(i, h)| (h, radix(i) / all * form.factor));
+        let terms =
+            (blocks[guard..].iter().enumerate()).map(|(i, h)| (h, radix(i) / all * form.factor));
         let exact = form.add(&self.descend(&terms.collect::<Vec<_>>(), block_error())?)?;
-        self.blocks_to_tfhe(&self.cut_exact(exact.add_constant(least / all)?)?, slots, width)
+        self.blocks_to_tfhe(
+            &self.cut_exact(exact.add_constant(least / all)?)?,
+            slots,
+            width,
+        )
     }
 
     /// Each chosen slot, as the integer of the grid that it is modulo t, times the grid's step.
@@ -66,7 +75,13 @@ impl Hub {
     }
 
     /// The grid's integers, over so many `steps` to a turn.
-    fn steps_to_torus(&self, x: &Reals, slots: &[usize], grid: &Grid, steps: f64) -> Result<TorusForm> {
+    fn steps_to_torus(
+        &self,
+        x: &Reals,
+        slots: &[usize],
+        grid: &Grid,
+        steps: f64,
+    ) -> Result<TorusForm> {
         let bound = (grid.size() + 1) as f64 * grid.step();
         self.ckks_to_torus(x, slots, steps * grid.step(), bound)
     }
@@ -74,8 +89,16 @@ impl Hub {
     /// Points near m/P for P = 4^blocks, or `None` if the width takes nearly all of t = P + 1.
     ///
     /// With c = round(t/P), the point c·m/t drifts from m/P by m·(c·P − t)/t steps.
-    fn bfv_to_steps(&self, x: &Integers, slots: &[usize], width: Width) -> Result<Option<TorusForm>> {
-        let (modulus, all) = (self.parameters.bfv().plaintext_modulus(), radix(width.blocks()));
+    fn bfv_to_steps(
+        &self,
+        x: &Integers,
+        slots: &[usize],
+        width: Width,
+    ) -> Result<Option<TorusForm>> {
+        let (modulus, all) = (
+            self.parameters.bfv().plaintext_modulus(),
+            radix(width.blocks()),
+        );
         let (t, (start, end)) = (modulus as f64, width.range().into_inner());
         let multiple = (t / all).round();
         let drift = (multiple * all - t) / t;
@@ -83,16 +106,27 @@ impl Hub {
         if multiple > 0.0 && most <= MAX_DRIFT {
             let mut form = self.bfv_multiple_to_torus(x, slots, multiple as i64)?;
             form.noise.bounded += most / all;
-            Ok(Some(form.add_constant(-drift * (start + end) as f64 / 2.0 / all)?))
+            Ok(Some(
+                form.add_constant(-drift * (start + end) as f64 / 2.0 / all)?,
+            ))
         } else if t == all + 1.0 {
             Ok(None)
         } else {
-            Err(Error::RangeTooWideForBfv { start, end, modulus })
+            Err(Error::RangeTooWideForBfv {
+                start,
+                end,
+                modulus,
+            })
         }
     }
 
     /// The points u/t, where u counts from the width's least value, and that value.
-    fn bfv_from_least(&self, x: &Integers, slots: &[usize], width: Width) -> Result<(TorusForm, f64)> {
+    fn bfv_from_least(
+        &self,
+        x: &Integers,
+        slots: &[usize],
+        width: Width,
+    ) -> Result<(TorusForm, f64)> {
         let (form, least) = (self.bfv_to_torus(x, slots)?, *width.range().start() as f64);
         Ok((form.add_constant(-least * form.factor)?, least))
     }

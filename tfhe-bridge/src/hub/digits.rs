@@ -67,11 +67,17 @@ impl Hub {
     /// Exact points y/M with M = `steps`·4^`guard`, where y less its guard blocks is the nearest
     /// count of steps. A form that is too noisy for its steps is refused.
     fn snap(&self, form: &TorusForm, steps: f64, guard: usize) -> Result<TorusForm> {
-        let (parameters, excess) = (self.parameters.ckks(), form.error() * steps / (0.5 - Grid::DOUBT));
+        let (parameters, excess) = (
+            self.parameters.ckks(),
+            form.error() * steps / (0.5 - Grid::DOUBT),
+        );
         form.check_layout(&self.circuits().descent.coefficients)?;
         if excess > 1.0 {
             let (precision, excess_bits) = (steps.log2().round() as i32, excess.log2());
-            return Err(Error::TooNoisy { precision, excess_bits });
+            return Err(Error::TooNoisy {
+                precision,
+                excess_bits,
+            });
         }
         let (basis, centred) = (parameters.modulus(0), form.add_constant(0.5 / steps)?);
         let (chain, keys) = (parameters.chain(), self.keys.rlwe());
@@ -84,10 +90,18 @@ impl Hub {
 
     /// The blocks of the nearest multiple of 1/4^`blocks`, after those of the guard, which are
     /// counted too. Together they are the point plus half a step, to within 0.07 of a step.
-    pub(super) fn round_to_blocks(&self, form: &TorusForm, blocks: usize) -> Result<(Vec<Ciphertext>, usize)> {
+    pub(super) fn round_to_blocks(
+        &self,
+        form: &TorusForm,
+        blocks: usize,
+    ) -> Result<(Vec<Ciphertext>, usize)> {
         let guard = GUARD_BLOCKS + blocks % 2;
         let exact = self.snap(form, radix(blocks), guard)?;
-        Ok((self.cut(exact, radix(guard + blocks), guard + blocks)?.blocks, guard))
+        Ok((
+            self.cut(exact, radix(guard + blocks), guard + blocks)?
+                .blocks,
+            guard,
+        ))
     }
 
     /// The blocks of points that are multiples of 1/4^8 already, to within 2^-29.
@@ -111,8 +125,11 @@ impl Hub {
         least: f64,
     ) -> Result<Ciphertext> {
         let (gain, all) = (self.circuits().reals.gain(), radix(blocks.len()));
-        let terms = (blocks.iter().enumerate()).map(|(i, block)| (block, 2.0 * gain * radix(i) / all));
-        let centred = self.descend(&terms.collect::<Vec<_>>(), block_error())?.add_constant(-gain)?;
+        let terms =
+            (blocks.iter().enumerate()).map(|(i, block)| (block, 2.0 * gain * radix(i) / all));
+        let centred = self
+            .descend(&terms.collect::<Vec<_>>(), block_error())?
+            .add_constant(-gain)?;
         let half = unit * all / 2.0;
         self.place(&self.ascend_reals(centred)?, slots, half, least + half)
     }
@@ -126,9 +143,17 @@ impl Hub {
         width: Width,
         step: f64,
     ) -> Result<Ciphertext> {
-        let (step, lift) = (crate::grid::checked_step(step)?, f64::from(width.is_signed()) / 2.0);
+        let (step, lift) = (
+            crate::grid::checked_step(step)?,
+            f64::from(width.is_signed()) / 2.0,
+        );
         form.coefficients_of(slots)?;
         let (blocks, guard) = self.round_to_blocks(&form.add_constant(lift)?, width.blocks())?;
-        self.blocks_to_ckks(&blocks[guard..], slots, step, -lift * radix(width.blocks()) * step)
+        self.blocks_to_ckks(
+            &blocks[guard..],
+            slots,
+            step,
+            -lift * radix(width.blocks()) * step,
+        )
     }
 }

@@ -72,7 +72,7 @@ impl Circuits {
 
         let cut = tracer.trace().keys.with_all(&self.digits.keys()?);
         // Up to eight blocks lie side by side. Products come with any arrival.
-        let blocks = (self.blocks.keys()?)
+        let blocks = (self.blocks.keys()?.with_all(&self.bits.keys()?))
             .with_rotations(doublings.clone().rev().take(3), top)
             .with_multiplication(top);
         let reals = self.reals.keys()?;
@@ -100,7 +100,9 @@ impl HubParameters {
     /// The evaluation keys that some routes need. Add to the plan whatever your own CKKS or BFV
     /// code needs beside them.
     pub fn keys(&self, routes: &[Route]) -> KeyPlan {
-        (routes.iter()).fold(KeyPlan::default(), |all, &route| all.with_all(self.route_keys(route)))
+        (routes.iter()).fold(KeyPlan::default(), |all, &route| {
+            all.with_all(self.route_keys(route))
+        })
     }
 
     /// The memory that a server's keys for some routes take.
@@ -136,7 +138,11 @@ impl HubSecrets {
     }
 
     /// From keys that were stored, or a TFHE key that was linked.
-    pub fn new(parameters: &HubParameters, ckks: ckks::SecretKey, tfhe: TfheSecretKey) -> Result<Self> {
+    pub fn new(
+        parameters: &HubParameters,
+        ckks: ckks::SecretKey,
+        tfhe: TfheSecretKey,
+    ) -> Result<Self> {
         parameters.ckks().check_same(ckks.parameters())?;
         Ok(Self {
             parameters: parameters.clone(),
@@ -168,7 +174,10 @@ impl HubSecrets {
 
     /// The same, with the keys of a plan of your own.
     pub fn keys_with(&self, routes: &[Route], own: &KeyPlan) -> Result<HubKeys> {
-        let (plan, tfhe) = (self.parameters.keys(routes), routes.iter().any(|r| r.uses_tfhe()));
+        let (plan, tfhe) = (
+            self.parameters.keys(routes),
+            routes.iter().any(|r| r.uses_tfhe()),
+        );
         Ok(HubKeys {
             evaluation: self.ckks.evaluation_keys(&plan.with_all(own))?,
             bridge: tfhe.then(|| self.tfhe.bridge_key(&self.ckks)).transpose()?,

@@ -17,13 +17,20 @@ impl Hub {
     /// The function of each chosen slot. BFV slots hold the integers of the function's grids.
     pub fn look_up<V: Vector>(&self, x: &V, slots: &[usize], function: &Function) -> Result<V> {
         self.accept::<V>(slots)?;
-        let results = (self.tfhe()?).look_up(&function.table, &x.to_tfhe(self, slots, &function.input)?)?;
+        let results =
+            (self.tfhe()?).look_up(&function.table, &x.to_tfhe(self, slots, &function.input)?)?;
         V::from_tfhe(self, &results, slots, function.step)
     }
 
     /// Whether x > y in each of `slots`, as booleans in TFHE. Both are on a grid of up to 2^18
     /// steps. A real difference from a quarter to three quarters of a step may go either way.
-    pub fn exceeds<V: Vector>(&self, x: &V, y: &V, slots: &[usize], grid: &Grid) -> Result<TfheIntegers> {
+    pub fn exceeds<V: Vector>(
+        &self,
+        x: &V,
+        y: &V,
+        slots: &[usize],
+        grid: &Grid,
+    ) -> Result<TfheIntegers> {
         self.require(V::ROUTE)?;
         x.exceeds(self, y, slots, grid)
     }
@@ -51,7 +58,8 @@ impl Hub {
     /// max(x, 0), as x times its sign from TFHE. A real is not rounded, and is taken for zero only
     /// below three quarters of a step. This takes one multiplication.
     pub fn relu<V: Vector>(&self, x: &V, slots: &[usize], grid: &Grid) -> Result<V> {
-        self.compare(x, &x.zero(self)?, slots, &grid.with_zero())?.mul(self, x)
+        self.compare(x, &x.zero(self)?, slots, &grid.with_zero())?
+            .mul(self, x)
     }
 
     /// The least of the chosen slots, and where it is.
@@ -81,26 +89,40 @@ impl Hub {
         self.accept::<V>(slots)?;
         let mut value = x.keep(self, slots)?;
         let (mut index, mut present) = (value.zero(self)?, self.circuits().spread(slots, true)?);
-        let (sizes, key) = ([(grid.size() + 1) as f64 * grid.step(), present.len() as f64], self.tfhe()?.key());
+        let (sizes, key) = (
+            [(grid.size() + 1) as f64 * grid.step(), present.len() as f64],
+            self.tfhe()?.key(),
+        );
         for distance in (0..present.len().ilog2()).map(|round| 1 << round) {
             let owners = (0..present.len()).step_by(2 * distance);
             let (contested, conceded): (Vec<_>, Vec<_>) =
-                (owners.clone().filter(|own| present[own + distance])).partition(|&own| present[own]);
+                (owners.clone().filter(|own| present[own + distance]))
+                    .partition(|&own| present[own]);
             let changing = [&contested[..], &conceded].concat();
             if changing.is_empty() {
                 continue;
             }
-            let alive: Vec<usize> = (0..present.len()).step_by(distance).filter(|&j| present[j]).collect();
+            let alive: Vec<usize> = (0..present.len())
+                .step_by(distance)
+                .filter(|&j| present[j])
+                .collect();
             value = value.with_room(self, &alive, sizes[0])?;
             index = index.with_room(self, &alive, sizes[1])?;
 
             let rival = value.fetch(self, distance)?;
             let [x, y] = order(&value, &rival);
-            let ones = TfheIntegers::from_samples(key, Width::BOOL, vec![vec![one()]; conceded.len()]);
+            let ones =
+                TfheIntegers::from_samples(key, Width::BOOL, vec![vec![one()]; conceded.len()]);
             let losses = x.exceeds(self, y, &contested, grid)?.concat(ones)?;
             let losses = V::from_tfhe(self, &losses, &changing, 1.0)?;
-            let choose = |own: &V, rival: V| own.add(self, &losses.mul(self, &rival.sub(self, own)?)?);
-            index = choose(&index, index.fetch(self, distance)?.add_integer(self, distance as i64)?)?;
+            let choose =
+                |own: &V, rival: V| own.add(self, &losses.mul(self, &rival.sub(self, own)?)?);
+            index = choose(
+                &index,
+                index
+                    .fetch(self, distance)?
+                    .add_integer(self, distance as i64)?,
+            )?;
             value = choose(&value, rival)?;
             changing.iter().for_each(|&own| present[own] = true);
         }

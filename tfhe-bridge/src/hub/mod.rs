@@ -49,7 +49,8 @@ impl Hub {
             parameters.ckks().check_same(bridge.parameters())?;
             evaluation.key().check(bridge.from)?;
         }
-        let shared = chimera_bfv::EvaluationKeys::sharing(parameters.bfv(), Arc::clone(evaluation.rlwe()))?;
+        let shared =
+            chimera_bfv::EvaluationKeys::sharing(parameters.bfv(), Arc::clone(evaluation.rlwe()))?;
         Ok(Self {
             parameters: parameters.clone(),
             bfv: chimera_bfv::Evaluator::encrypted(shared),
@@ -81,7 +82,10 @@ impl Hub {
 
     /// Refuses, before any work, if a key of the route is missing.
     pub fn require(&self, route: Route) -> Result<()> {
-        let whole = self.ckks.require_keys(self.parameters.route_keys(route)).is_ok()
+        let whole = self
+            .ckks
+            .require_keys(self.parameters.route_keys(route))
+            .is_ok()
             && (self.tfhe.is_some() || !route.uses_tfhe());
         whole.then_some(()).ok_or(Error::MissingBridgeKey { route })
     }
@@ -108,7 +112,9 @@ impl Circuits {
         let slots = self.descent.coefficients.len();
         let mut values = vec![T::default(); slots];
         for &slot in chosen {
-            *values.get_mut(slot).ok_or(Error::SlotOutOfRange { slot, slots })? = value;
+            *values
+                .get_mut(slot)
+                .ok_or(Error::SlotOutOfRange { slot, slots })? = value;
         }
         Ok(values)
     }

@@ -8,7 +8,7 @@ use chimera_ckks::{self as ckks, Ascent, Bits, BootstrapSpec, KeyPlan, Series, S
 use chimera_torus::envelope::{Fingerprint, Kind, Reader, Stored, Writer};
 use chimera_torus::rlwe::KeyId;
 
-use crate::descent::{Descent, Shape};
+use crate::descent::{Shape, Transform};
 use crate::{Error, Result, Route};
 
 const SCALE_BITS: f64 = 40.0;
@@ -17,6 +17,8 @@ const HEADROOM_BITS: f64 = 19.0;
 /// The way down takes 1 to this many turns: few enough to shrink the roundings before it, and
 /// enough to leave its diagonals 32 bits.
 const DESCENT_TURNS: f64 = 1.0 / (1 << 22) as f64;
+/// Far beyond any secure chain, so that an absurd request is refused like any other.
+const MAX_LEVELS: usize = 100;
 const LAYERS_PER_LEVEL: u32 = 5;
 /// The precision of a block in the slots. The top one of eight counts 2^14 times.
 pub(super) const BLOCK_PRECISION: Bits = Bits(20);
@@ -67,11 +69,16 @@ impl HubSpec {
         }
         let (slots, t) = (given.next_power_of_two().max(16), self.plaintext_modulus);
         // Beside the user's levels and the way down, a mask takes one on each side of the torus.
-        let top = self.ckks_levels.saturating_add(descent_depth(slots) + 2);
+        let top = self.ckks_levels.min(MAX_LEVELS) + descent_depth(slots) + 2;
         let mut spec = Spec::new(top - ckks::Bootstrap::INPUT_LEVEL, SCALE_BITS)
             .with_log_degree(Self::LOG_DEGREE);
         spec.headroom_bits = HEADROOM_BITS;
-        let bfv_bits = super::bfv::modulus_bits(Self::LOG_DEGREE, t, slots, self.bfv_multiplications)?;
+        let bfv_bits = super::bfv::modulus_bits(
+            Self::LOG_DEGREE,
+            t,
+            slots,
+            self.bfv_multiplications.min(MAX_LEVELS),
+        )?;
         spec.reserve_bits = (bfv_bits - SCALE_BITS * (top + 1) as f64).max(0.0);
         let ckks = (spec.for_bootstraps(&ascent_specs(slots)?.each_ref())?).build()?;
         let bfv = bfv::Parameters::on_chain(ckks.chain(), t, slots, bfv_bits)?;
@@ -84,13 +91,14 @@ fn descent_depth(slots: usize) -> usize {
 }
 
 /// In the order of the fields of [`Circuits`].
-fn ascent_specs(slots: usize) -> Result<[BootstrapSpec; 3]> {
+fn ascent_specs(slots: usize) -> Result<[BootstrapSpec; 4]> {
     let table = |f: fn(u8) -> u8| Series::table(&(0..16).map(f).collect::<Vec<_>>());
     let blocks_of_digit = [table(|digit| digit % 4)?, table(|digit| digit / 4)?];
     let specs = [
         BootstrapSpec::lookup(&blocks_of_digit, BLOCK_PRECISION)
             .with_output_level(descent_depth(slots) + 1),
         BootstrapSpec::lookup(&[Series::flatter_table(&[0, 1, 2, 3])?], BLOCK_PRECISION),
+        BootstrapSpec::parity(BLOCK_PRECISION),
         BootstrapSpec::refresh(1.0, Bits(BootstrapSpec::ONE_PASS_BITS)),
     ];
     Ok(specs.map(|spec| spec.side_by_side(slots)))
@@ -100,11 +108,13 @@ fn ascent_specs(slots: usize) -> Result<[BootstrapSpec; 3]> {
 pub(super) struct Circuits {
     pub ckks: ckks::Parameters,
     pub bfv: bfv::Parameters,
-    pub descent: Descent,
+    pub descent: Transform,
     /// From the point d/16 to the two blocks of d, just high enough to come down again.
     pub digits: Ascent,
     /// From a noisy point b/4 to b, at the top level.
     pub blocks: Ascent,
+    /// The same from b/2, for a bit, in half the time.
+    pub bits: Ascent,
     /// From a small point to a real in [−1, 1], at the top level.
     pub reals: Ascent,
     pub bfv_descent: bfv::Descent,
@@ -115,14 +125,15 @@ pub(super) struct Circuits {
 /// CKKS and BFV parameters on one chain, and the circuits that join them. Cheap to clone.
 #[derive(Clone)]
 pub struct HubParameters {
- pub(super) circuits: Arc<Circuits>,
- pub(super) routes: Arc<[KeyPlan; Route::ALL.len()]>,
+    pub(super) circuits: Arc<Circuits>,
+    pub(super) routes: Arc<[KeyPlan; Route::ALL.len()]>,
 }
 
 impl HubParameters {
     fn new(ckks: ckks::Parameters, bfv: bfv::Parameters) -> Result<Self> {
         let slots = bfv.slots();
-        let [digits, blocks, reals] = ascent_specs(slots)?.map(|spec| Ascent::new(&ckks, &spec));
+        let [digits, blocks, bits, reals] =
+            ascent_specs(slots)?.map(|spec| Ascent::new(&ckks, &spec));
         let shape = Shape {
             parameters: ckks.clone(),
             depth: descent_depth(slots),
@@ -130,9 +141,10 @@ impl HubParameters {
             side_by_side: Some(slots),
         };
         let circuits = Circuits {
-            descent: Descent::new(shape)?,
+            descent: Transform::new(shape)?,
             digits: digits?,
             blocks: blocks?,
+            bits: bits?,
             reals: reals?,
             bfv_descent: bfv::Descent::new(&bfv)?,
             bfv_ascent: super::bfv::ascent(&bfv)?,
@@ -201,6 +213,8 @@ impl Stored for HubParameters {
         let bfv = bfv::Parameters::read_content(reader, &())?;
         let shared = ckks.chain().description() == bfv.chain().description() && bfv.slots() >= 16;
         let parameters = shared.then(|| Self::new(ckks, bfv).ok()).flatten();
-        parameters.ok_or(chimera_torus::Error::Corrupt("its schemes do not form a hub"))
+        parameters.ok_or(chimera_torus::Error::Corrupt(
+            "its schemes do not form a hub",
+        ))
     }
 }

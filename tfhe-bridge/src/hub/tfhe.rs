@@ -28,7 +28,12 @@ struct Load<'a> {
 impl Hub {
     /// Rounds each chosen point to a multiple k of 1/4^blocks, for the blocks of `width`, and gives
     /// the k in the order of the slots. A signed k wraps at half a turn.
-    pub fn torus_to_tfhe(&self, form: &TorusForm, slots: &[usize], width: Width) -> Result<TfheIntegers> {
+    pub fn torus_to_tfhe(
+        &self,
+        form: &TorusForm,
+        slots: &[usize],
+        width: Width,
+    ) -> Result<TfheIntegers> {
         self.tfhe()?;
         form.coefficients_of(slots)?;
         let (blocks, guard) = self.round_to_blocks(form, width.blocks())?;
@@ -36,7 +41,12 @@ impl Hub {
     }
 
     /// Clean blocks have far less noise than a lookup's output, so they need none.
-    pub(super) fn blocks_to_tfhe(&self, blocks: &[Ciphertext], slots: &[usize], width: Width) -> Result<TfheIntegers> {
+    pub(super) fn blocks_to_tfhe(
+        &self,
+        blocks: &[Ciphertext],
+        slots: &[usize],
+        width: Width,
+    ) -> Result<TfheIntegers> {
         let (bridge, mut values) = (self.tfhe()?, vec![Vec::new(); slots.len()]);
         for block in blocks {
             let form = self.descend(&[(block, 2.0 * MARGIN)], block_error())?;
@@ -52,15 +62,23 @@ impl Hub {
     pub fn tfhe_to_torus(&self, x: &TfheIntegers, slots: &[usize]) -> Result<Vec<TorusForm>> {
         self.check_targets(x, slots)?;
         let values: Vec<usize> = (0..slots.len()).collect();
-        let load = |first| Load { values: &values, first, lanes: 1 };
-        (0..x.width().blocks()).map(|first| self.pack(x, slots, &load(first))).collect()
+        let load = |first| Load {
+            values: &values,
+            first,
+            lanes: 1,
+        };
+        (0..x.width().blocks())
+            .map(|first| self.pack(x, slots, &load(first)))
+            .collect()
     }
 
     fn check_targets(&self, x: &TfheIntegers, slots: &[usize]) -> Result<()> {
         self.tfhe()?.key().check(x.key())?;
         self.circuits().check_distinct(slots)?;
         let (values, slots) = (x.len(), slots.len());
-        (values == slots).then_some(()).ok_or(Error::SlotCount { values, slots })
+        (values == slots)
+            .then_some(())
+            .ok_or(Error::SlotCount { values, slots })
     }
 
     /// The coefficient that a block of a load goes to.
@@ -100,14 +118,24 @@ impl Hub {
             .min_by_key(|(lanes, groups)| groups.len() * blocks.div_ceil(*lanes))
             .expect("one lane is a layout");
         let loads = groups.iter().flat_map(|values| {
-            (0..blocks).step_by(lanes).map(move |first| Load { values, first, lanes })
+            (0..blocks).step_by(lanes).map(move |first| Load {
+                values,
+                first,
+                lanes,
+            })
         });
 
+        let (ascent, spread) = match x.width() {
+            Width::BOOL => (&self.circuits().bits, 2),
+            _ => (&self.circuits().blocks, 1),
+        };
         let mut terms = Vec::new();
         for loads in loads.collect::<Vec<_>>().chunks(BATCH) {
-            let points = loads.iter().map(|load| Ok(self.unsigned(x, slots, load)?.value));
+            let points = loads
+                .iter()
+                .map(|load| Ok(self.unsigned(x, slots, load)?.mul_integer(spread)?.value));
             let points = points.collect::<Result<Vec<_>>>()?;
-            let cleaned = self.circuits().blocks.apply_batch(&self.ckks, &points)?;
+            let cleaned = ascent.apply_batch(&self.ckks, &points)?;
             for (load, mut cleaned) in loads.iter().zip(cleaned) {
                 let own: Vec<usize> = load.values.iter().map(|&i| slots[i]).collect();
                 let sum = self.gather(cleaned.remove(0), lanes)?;
@@ -133,7 +161,9 @@ impl Hub {
         for done in (0..lanes.ilog2()).map(|log| 1 << log) {
             let steps = done * self.parameters.slots() / lanes;
             let weighted = self.ckks.mul_integer(&sum, radix(done) as i32)?;
-            sum = self.ckks.add(&sum, &self.ckks.rotate(&weighted, steps as isize)?)?;
+            sum = self
+                .ckks
+                .add(&sum, &self.ckks.rotate(&weighted, steps as isize)?)?;
         }
         Ok(sum)
     }

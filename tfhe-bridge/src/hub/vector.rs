@@ -18,7 +18,13 @@ pub trait Operations: Sized {
 
     fn to_tfhe(&self, hub: &Hub, slots: &[usize], grid: &Grid) -> Result<TfheIntegers>;
     fn from_tfhe(hub: &Hub, x: &TfheIntegers, slots: &[usize], step: f64) -> Result<Self>;
-    fn exceeds(&self, hub: &Hub, other: &Self, slots: &[usize], grid: &Grid) -> Result<TfheIntegers>;
+    fn exceeds(
+        &self,
+        hub: &Hub,
+        other: &Self,
+        slots: &[usize],
+        grid: &Grid,
+    ) -> Result<TfheIntegers>;
 
     fn add(&self, hub: &Hub, other: &Self) -> Result<Self>;
     fn sub(&self, hub: &Hub, other: &Self) -> Result<Self>;
@@ -52,11 +58,20 @@ impl Operations for Ciphertext {
     }
 
     /// The sign of the difference less half a step, so that equal values are on one side.
-    fn exceeds(&self, hub: &Hub, other: &Self, slots: &[usize], grid: &Grid) -> Result<TfheIntegers> {
+    fn exceeds(
+        &self,
+        hub: &Hub,
+        other: &Self,
+        slots: &[usize],
+        grid: &Grid,
+    ) -> Result<TfheIntegers> {
         // Each real may be half a step beyond the grid, and the windows reach 1.4 times further
         // down than their precision says, which leaves room for a spread of exactly 2^18.
         let (steps, bridge) = ((grid.spread() + 2) as f64, hub.tfhe()?);
-        let (bound, windows) = (steps * grid.step(), windows_down_to(REACH / (steps - 2.0) / 4.0)?);
+        let (bound, windows) = (
+            steps * grid.step(),
+            windows_down_to(REACH / (steps - 2.0) / 4.0)?,
+        );
         let form = hub.ckks_to_torus(&hub.ckks.sub(self, other)?, slots, bound / REACH, bound)?;
         let form = form.add_constant(-0.5 * REACH / steps)?;
         Ok(booleans(bridge, windows.signs(bridge, &form, slots)?))

@@ -20,7 +20,7 @@ use crate::{Error, Result, TfheSecretKey};
 #[derive(Clone)]
 pub struct BridgeKey {
     pub(crate) parameters: Parameters,
-    from: KeyId,
+    pub(crate) from: KeyId,
     pub(crate) to: KeyId,
     pub(crate) tag: Tag,
     pub(crate) export: ExportKey,

@@ -1,6 +1,5 @@
 //! The sign of CKKS slots, taken in TFHE.
 
-mod scaling;
 mod simulated;
 pub(crate) mod windows;
 
@@ -9,7 +8,7 @@ use std::fmt;
 use chimera_ckks::{Bits, Encrypted, Engine, Evaluator, Parameters, Simulated, Value};
 use tfhe::core_crypto::prelude::LweCiphertextOwned;
 
-use crate::descent::{Descent, export_variance};
+use crate::descent::{Descent, Scaling, export_variance};
 use crate::{Bridge, Error, Result, TfheIntegers, TorusForm, Width};
 use windows::{REACH, Windows};
 
@@ -23,9 +22,6 @@ use windows::{REACH, Windows};
 /// x, so leave room for it in the bound. Slots that are not chosen should also stay near the
 /// bound, since a small part of every slot becomes noise in the others.
 pub struct Sign {
-    bound: f64,
-    /// The whole part of the gain.
-    whole: i32,
     descent: Descent,
     windows: Windows,
 }
@@ -37,24 +33,23 @@ impl Sign {
     /// The levels that [`Self::to_torus`] takes in the ring of degree 2^`log_degree`: two up to
     /// 2^15, and three above.
     pub fn depth(log_degree: u32) -> usize {
-        scaling::depth(log_degree)
+        Descent::depth(log_degree)
     }
 
     /// Prepares the transform and the tables, and refuses parameters whose noise is too large.
     /// Precision comes in steps: 4, 8, 12, 16 and 20 bits take two to six lookups.
     pub fn new(parameters: &Parameters, bound: f64, precision: Bits) -> Result<Self> {
-        let (windows, (whole, shape)) = (Windows::new(precision)?, scaling::split(parameters, bound)?);
+        let (windows, scaling) = (
+            Windows::new(precision)?,
+            Scaling::new(parameters, REACH / bound, bound)?,
+        );
         let mut least = f64::INFINITY;
-        for level in shape.depth..=parameters.levels() {
-            least = least.min(scaling::noise(&shape, bound, level)?.tail_variance());
+        for level in Self::depth(parameters.ring().log_degree())..=parameters.levels() {
+            least = least.min(scaling.noise(level)?.tail_variance());
         }
         windows.check(least + export_variance(parameters))?;
-        Ok(Self {
-            bound,
-            whole,
-            descent: Descent::new(shape)?,
-            windows,
-        })
+        let descent = Descent::of(scaling)?;
+        Ok(Self { descent, windows })
     }
 
     /// The lookups that each slot costs.
@@ -69,12 +64,8 @@ impl Sign {
         evaluator: &Evaluator<E>,
         x: &Value<E>,
     ) -> Result<TorusForm<E>> {
-        let shape = &self.descent.shape;
-        shape.parameters.check_same(x.parameters())?;
-        let noise = scaling::noise(shape, self.bound, x.level())?;
-        (self.windows).check(noise.tail_variance() + export_variance(&shape.parameters))?;
-        let x = evaluator.mul_integer(x, self.whole)?;
-        self.descent.apply(evaluator, &x, REACH / self.bound, noise)
+        let form = self.descent.apply(evaluator, x)?;
+        self.accept(&form).map(|()| form)
     }
 
     /// For each of `slots`, in their order, whether it is positive. Slots run in parallel.
@@ -98,13 +89,16 @@ impl Sign {
     /// The noise model's bound on the chance that one slot's answer is wrong.
     pub fn failure_probability<E: Engine>(&self, form: &TorusForm<E>) -> Result<f64> {
         self.accept(form)?;
-        Ok(self.windows.failure_probability(form.sample_noise().tail_variance()))
+        Ok(self
+            .windows
+            .failure_probability(form.sample_noise().tail_variance()))
     }
 
     /// Refuses a form from another sign, unless it suits this one too.
     fn accept<E: Engine>(&self, form: &TorusForm<E>) -> Result<()> {
-        if form.factor != REACH / self.bound {
-            let (given, needed) = (REACH / form.factor, self.bound);
+        let scaling = self.descent.scaling();
+        if form.factor != scaling.factor {
+            let (given, needed) = (REACH / form.factor, scaling.bound);
             return Err(Error::ForeignBound { given, needed });
         }
         self.windows.check(form.sample_noise().tail_variance())
@@ -119,7 +113,7 @@ pub(crate) fn booleans(bridge: &Bridge, samples: Vec<LweCiphertextOwned<u64>>) -
 
 impl fmt::Debug for Sign {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let (Bits(bits), bound) = (self.windows.precision, self.bound);
+        let (Bits(bits), bound) = (self.windows.precision, self.descent.scaling().bound);
         write!(formatter, "Sign({bits} bits within ±{bound})")
     }
 }

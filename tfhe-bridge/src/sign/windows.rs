@@ -45,17 +45,19 @@ impl Windows {
     pub fn new(precision: Bits) -> Result<Self> {
         let range = |count: u32| REACH / MARGIN * ZOOM.pow(count - 1) as f64;
         let count = (1..=MAX_WINDOWS).find(|&count| range(count) >= f64::from(precision.0).exp2());
-        let count = count.filter(|_| precision.0 >= 1).ok_or(Error::UnsupportedPrecision {
-            asked: precision.0,
-            most: Sign::MAX_PRECISION.0,
-        })?;
+        let count = count
+            .filter(|_| precision.0 >= 1)
+            .ok_or(Error::UnsupportedPrecision {
+                asked: precision.0,
+                most: Sign::MAX_PRECISION.0,
+            })?;
         let window = |j: u32| {
             let dead_zone = if j + 1 < count { MARGIN } else { 0.0 };
             let (live, weight) = (dead_zone..0.5 - dead_zone, 0.25 / f64::from(1 << j));
             Table::new(0.0, |y| if live.contains(&y) { weight } else { 0.0 })
         };
         Ok(Self {
-precision,
+            precision,
             windows: (0..count).map(window).collect(),
             verdict: Table::new(MARGIN, |_| MARGIN),
         })
@@ -90,7 +92,9 @@ precision,
     ) -> Result<Vec<LweCiphertextOwned<u64>>> {
         self.check(form.sample_noise().tail_variance())?;
         bridge.map_samples(form, slots, |sample| {
-            self.is_positive(sample, |table, factor, terms| bridge.bootstrap(table, factor, terms))
+            self.is_positive(sample, |table, factor, terms| {
+                bridge.bootstrap(table, factor, terms)
+            })
         })
     }
 

@@ -45,6 +45,7 @@ kinds! {
     BfvCiphertext = 11, "a BFV ciphertext";
     BfvPlaintext = 12, "a BFV plaintext";
     CkksFactor = 15, "an encrypted CKKS factor";
+    HubParameters = 16, "a hub's parameter set";
 }
 
 impl Kind {

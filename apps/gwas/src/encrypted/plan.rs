@@ -127,7 +127,8 @@ impl Plan {
 
         let (fit, bootstrap) = if method == Method::Iterated {
             // As t is within ±1 and X is orthonormal, no coefficient exceeds √n.
-            let precision = Bits((f64::from(BootstrapSpec::ONE_PASS_BITS) - root_people.log2()) as i32);
+            let precision =
+                Bits((f64::from(BootstrapSpec::ONE_PASS_BITS) - root_people.log2()) as i32);
             let refresh = BootstrapSpec::refresh(root_people, precision);
             let refresh = refresh.real().with_slots(layout.width);
             // The scan's levels are idle during the steps, and take the coefficients down.

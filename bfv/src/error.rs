@@ -28,8 +28,8 @@ pub enum Error {
     #[error("{given} values do not fit in {slots} slots; split them, or use a larger ring")]
     TooManyValues { given: usize, slots: usize },
     #[error(
-        "value {index} is outside {least} to {most}, the range of the plaintext modulus for its \
-         type; reduce it, or use a larger modulus"
+        "value {index} is outside {least} to {most}, the range of the plaintext modulus; reduce \
+         it, or use a larger modulus"
     )]
     OutOfRange { index: usize, least: i64, most: i64 },
     #[error("an operand is encoded in {given}, but this needs {needed}; encode it that way")]

@@ -34,22 +34,11 @@ impl fmt::Display for Encoding {
     }
 }
 
-/// What can be encoded. An unsigned type ranges from 0 to t − 1, and a signed one over ±(t − 1)/2.
-pub trait Integer: Copy + Into<i128> {
-    /// Which of the two it is.
-    const SIGNED: bool;
-}
+/// What can be encoded. A value may be signed or unsigned whatever its type, so it ranges from
+/// −(t − 1)/2 to t − 1.
+pub trait Integer: Copy + Into<i128> {}
 
-macro_rules! integers {
-    ($signed:literal: $($type:ty)*) => {$(
-        impl Integer for $type {
-            const SIGNED: bool = $signed;
-        }
-    )*};
-}
-
-integers!(false: bool u8 u16 u32 u64);
-integers!(true: i8 i16 i32 i64);
+impl<T: Copy + Into<i128>> Integer for T {}
 
 /// A vector in the clear. It is encoded for whichever modulus it meets, and keeps its last
 /// encoding. As a factor it is a mask, or any other constant for each slot.
@@ -80,11 +69,7 @@ impl Plaintext {
             return Err(Error::TooManyValues { given, slots });
         }
         let t = parameters.plaintext_modulus() as i64;
-        let (least, most) = if T::SIGNED {
-            (-t / 2, t / 2)
-        } else {
-            (0, t - 1)
-        };
+        let (least, most) = (-t / 2, t - 1);
         let mut residues = Zeroizing::new(vec![0; slots]);
         for (index, &value) in values.iter().enumerate() {
             if !(i128::from(least)..=most.into()).contains(&value.into()) {

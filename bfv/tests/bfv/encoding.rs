@@ -16,15 +16,9 @@ fn the_ends_of_each_range_come_back_and_the_next_values_are_refused() {
     assert_eq!(secret.decrypt(&signed).unwrap()[..3], [32769, 32768, 65536]);
     let unsigned = secret.encrypt(&[65536u32, 0]).unwrap();
     assert_eq!(secret.decrypt(&unsigned).unwrap()[..2], [65536, 0]);
+    let mixed = secret.encrypt(&[40000, 65536, -2]).unwrap();
+    assert_eq!(secret.decrypt(&mixed).unwrap()[..3], [40000, 65536, 65535]);
 
-    refused!(
-        secret.encrypt(&[0, 32769]),
-        Error::OutOfRange {
-            index: 1,
-            most: 32768,
-            ..
-        }
-    );
     refused!(
         secret.encrypt(&[-32769]),
         Error::OutOfRange { index: 0, .. }
@@ -34,8 +28,8 @@ fn the_ends_of_each_range_come_back_and_the_next_values_are_refused() {
         secret.encrypt(&[1, 2, T]),
         Error::OutOfRange {
             index: 2,
-            least: 0,
-            ..
+            least: -32768,
+            most: 65536
         }
     );
     refused!(secret.encrypt(&[u64::MAX]), Error::OutOfRange { .. });

@@ -110,7 +110,10 @@ impl Rules<'_> {
     /// Σ gain·x over at least one term, rounded to `words`, or else to the fewest that fit.
     pub fn sum(self, terms: &[(Ledger, f64)], words: Option<usize>) -> Ledger {
         let most = terms.iter().map(|term| term.0.words).fold(1, usize::max);
-        let (noise, lazy) = (total(terms), terms.iter().any(|term| term.0.lazy));
+        let lazy = terms.iter().any(|term| term.0.lazy);
+        // An exact zero counts as rounded, so that every budget is finite.
+        let noise = Some(total(terms)).filter(|&noise| noise != Noise::NONE);
+        let noise = noise.unwrap_or_else(|| self.rounding(most, lazy));
         let words = words.unwrap_or_else(|| self.fitting(noise, most, lazy));
         let sum = Ledger {
             words,
@@ -191,9 +194,8 @@ impl Rules<'_> {
     }
 }
 
-/// A gain of zero counts as one, so that every budget is finite.
+/// A term with no gain is gone, and must not make the sum's mask pass for a deeper value's.
 fn total(terms: &[(Ledger, f64)]) -> Noise {
-    (terms.iter()).fold(Noise::NONE, |sum, (x, gain)| {
-        sum.plus(x.noise.times(gain.max(1.0)))
-    })
+    let present = terms.iter().filter(|term| term.1 > 0.0);
+    present.fold(Noise::NONE, |sum, (x, gain)| sum.plus(x.noise.times(*gain)))
 }

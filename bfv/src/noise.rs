@@ -111,11 +111,12 @@ impl Noise {
         add(markov(self.deep), markov(recent))
     }
 
-    /// Whether this could have come from an evaluator, and not from a damaged file.
+    /// Whether this could have come from an evaluator, and not from a damaged file. High moments of
+    /// deep noise may well exceed the torus, as only the best order counts.
     pub fn is_valid(self) -> bool {
-        let small = |size: &f64| *size < 0.0;
-        self.deep.iter().all(small)
-            && small(&self.recent)
+        let sized = |size: &f64| *size < f64::INFINITY;
+        self.deep.iter().all(sized)
+            && sized(&self.recent)
             && self.repeats <= self.depth
             && self.depth <= u16::MAX.into()
     }

@@ -7,6 +7,8 @@ use crate::{Error, Parameters, Result};
 
 /// Smaller rings have no room for a ciphertext's noise beside a special prime.
 const LEAST_LOG_DEGREE: u32 = 12;
+/// Some rings have too few primes below this size, which is more than a small t may need.
+const LEAST_MODULUS_BITS: f64 = 25.0;
 
 /// What parameters must allow.
 #[derive(Clone, Debug)]
@@ -104,7 +106,7 @@ impl Spec {
             let (rules, bits) = (parameters.rules(), parameters.modulus().bits());
             bits - rules.budget_after(rules.fresh(), depth) + self.spare_bits
         };
-        let mut bits = needed(&self.trial(&ring)?);
+        let mut bits = needed(&self.trial(&ring)?).max(LEAST_MODULUS_BITS);
         loop {
             let parameters = self.sized(&ring, bits.floor() + 1.0)?;
             let needed = needed(&parameters);

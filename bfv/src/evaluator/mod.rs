@@ -47,8 +47,8 @@ impl<E: Engine> Evaluator<E> {
     }
 
     pub(crate) fn settled<'a>(&self, x: &'a Value<E>) -> Result<Cow<'a, Value<E>>> {
-        if !x.is_lazy() {
-            return self.accept([x]).map(|_| Cow::Borrowed(x));
+        if !self.accept([x])?.is_lazy() {
+            return Ok(Cow::Borrowed(x));
         }
         let ledger = self.parameters.rules().switched(x.ledger);
         let result = self.result([x], ledger, || {

@@ -1,6 +1,6 @@
 //! Sums and products, slot by slot.
 
-use chimera_bfv::{Encoding, Engine, Evaluator, Plaintext, Result, SlotMap, Spec, Value};
+use chimera_bfv::{Encoding, Engine, Evaluator, Plaintext, Result, Security, SlotMap, Spec, Value};
 
 use crate::support::{Party, T, values, wide, widest_prime};
 
@@ -115,4 +115,26 @@ fn the_three_engines_agree() {
     let output = simulated.output(&clear).unwrap();
     assert_eq!(output.unsigned(), party.secret.decrypt(&result).unwrap());
     assert_eq!([planned.budget(), clear.budget()], [result.budget(); 2]);
+}
+
+#[test]
+fn the_smallest_moduli_and_every_security_level_work() {
+    let specs = [
+        Spec::new(0).plaintext_modulus(5),
+        Spec::new(0).plaintext_modulus(257),
+        Spec::new(1).plaintext_modulus(5),
+        Spec::largest(12),
+        Spec::new(1).security(Security::Bits192),
+        Spec::new(1).security(Security::Bits256),
+    ];
+    for spec in specs {
+        let party = Party::new(&spec.build().unwrap(), &[]);
+        let a = values(&party.parameters, 1);
+        let x = party.secret.public_key().unwrap().encrypt(&a).unwrap();
+        let a = wide(&a);
+        party.check(&x, |j| a[j]);
+        if party.parameters.depth() > 0 {
+            party.check(&party.server.square(&x).unwrap(), |j| a[j] * a[j]);
+        }
+    }
 }

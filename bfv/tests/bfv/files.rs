@@ -88,3 +88,19 @@ fn foreign_and_damaged_files_are_refused() {
         Error::Corrupt(_)
     );
 }
+
+/// The high moments of this one's bound are larger than the torus.
+#[test]
+fn a_ciphertext_at_the_end_of_its_budget_loads() {
+    let parameters = Spec::largest(14).plaintext_modulus(257).build().unwrap();
+    let party = Party::new(&parameters, &[]);
+    let x = party.secret.encrypt(&[-1]).unwrap();
+    let (mut y, mut sign) = (x.clone(), -1);
+    while let Ok(next) = party.server.mul(&y, &x) {
+        (y, sign) = (next, -sign);
+    }
+    while let Ok(next) = party.server.add(&y, &y) {
+        (y, sign) = (next, 2 * sign);
+    }
+    party.check(&reloaded(&y, &parameters), |j| sign * i128::from(j == 0));
+}

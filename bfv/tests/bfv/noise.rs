@@ -1,6 +1,6 @@
 //! The bound against measured noise, from both sides.
 
-use chimera_bfv::{Ciphertext, Error, Plaintext, SlotMap, Spec};
+use chimera_bfv::{Ciphertext, Encoding, Error, Evaluator, Plaintext, SlotMap, Spec};
 
 use crate::support::{Party, T, refused, values, wide};
 
@@ -64,4 +64,19 @@ fn linear_operations_stay_under_the_bound() {
     let plain = Plaintext::new(&parameters, &values(&parameters, 2)).unwrap();
     let scaled = (0..7).fold(x, |x, _| server.mul_plain(&x, &plain).unwrap());
     assert!((1.5..12.0).contains(&party.slack(&scaled)));
+}
+
+/// x + 0·y has the mask of x, however deep y is.
+#[test]
+fn a_zero_weight_does_not_hide_a_repeated_factor() {
+    let server = Evaluator::traced(&Spec::new(9).build().unwrap());
+    let x = server.input(Encoding::Slots);
+    let (mut plain, mut padded) = (x.clone(), x.clone());
+    for _ in 0..9 {
+        let same = server.linear_combination(&[(&x, 1), (&padded, 0)]).unwrap();
+        padded = server.mul(&padded, &same).unwrap();
+        plain = server.mul(&plain, &x).unwrap();
+        assert_eq!(padded.budget(), plain.budget());
+    }
+    assert!(server.mul_constant(&x, 0).unwrap().budget().is_finite());
 }

@@ -117,7 +117,7 @@ fn foreign_operands_and_missing_keys_are_named() {
     );
     refused!(stranger.decrypt(&x), Error::Torus(Torus::ForeignKey { .. }));
 
-    let other = Spec::new(5).build().unwrap();
+    let other = Spec::new(8).build().unwrap();
     let z = SecretKey::generate(&other).unwrap().encrypt(&[1]).unwrap();
     let plain = Plaintext::new(&other, &[1]).unwrap();
     refused!(server.add(&x, &z), Error::ForeignParameters);
@@ -125,6 +125,10 @@ fn foreign_operands_and_missing_keys_are_named() {
     refused!(server.swap_rows(&z), Error::ForeignParameters);
     refused!(server.add_constant(&z, 1), Error::ForeignParameters);
     refused!(server.compact(&z), Error::ForeignParameters);
+    let deeper = Party::with_keys(&other, &KeyNeeds::new());
+    let w = deeper.input(1).1;
+    let lazy = deeper.server.mul_lazy(&w, &w).unwrap();
+    refused!(server.relinearize(&lazy), Error::ForeignParameters);
     refused!(server.mul_plain(&x, &plain), Error::ForeignParameters);
     refused!(party.secret.decrypt(&z), Error::ForeignParameters);
     refused!(

@@ -1,7 +1,8 @@
 //! BFV at N = 2^15 and t = 65537, on fresh ciphertexts with every slot full.
 
 use chimera_he::bfv::{
-    Ciphertext, Encrypted, Evaluator, Operation, Refresh, SecretKey, SlotMap, Spec,
+    Ciphertext, Encrypted, EncryptedFactor, Evaluator, KeyNeeds, Operation, Refresh, SecretKey,
+    SlotMap, Spec, Stored,
 };
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
@@ -17,6 +18,7 @@ pub fn all() -> impl Iterator<Item = (String, Builder)> {
     let (deep, largest) = (Spec::new(DEPTH).log_degree(15), Spec::largest(15));
     let workloads = [
         ("bfv-mul-15", Kind::Product, deep.clone()),
+        ("bfv-rgsw-mul-15", Kind::ExternalProduct, deep.clone()),
         ("bfv-square-15", Kind::Square, deep.clone()),
         ("bfv-rotate-15", Kind::Rotation, deep.clone()),
         ("bfv-refresh-15", Kind::Refresh, deep),
@@ -30,6 +32,7 @@ pub fn all() -> impl Iterator<Item = (String, Builder)> {
 #[derive(Clone, Copy)]
 enum Kind {
     Product,
+    ExternalProduct,
     Square,
     Rotation,
     Refresh,
@@ -37,6 +40,7 @@ enum Kind {
 
 enum Step {
     Product(Box<Ciphertext>),
+    Factor(Box<EncryptedFactor>),
     Square,
     Rotation,
     Refresh(Box<Refresh>),
@@ -60,6 +64,7 @@ impl Bfv {
         let times = |y: &[u64]| x.iter().zip(y).map(|(x, y)| x * y % T).collect();
         let (step, expected) = match kind {
             Kind::Product => (Step::Product(secret.encrypt(&y)?.into()), times(&y)),
+            Kind::ExternalProduct => (Step::Factor(secret.encrypt_factor(&y)?.into()), times(&y)),
             Kind::Square => (Step::Square, times(&x)),
             Kind::Rotation => {
                 let turned = x.chunks(row).map(|row| [&row[1..], &row[..1]].concat());
@@ -69,6 +74,7 @@ impl Bfv {
         };
         let keys = match &step {
             Step::Product(_) | Step::Square => parameters.keys_for([Operation::Multiplication]),
+            Step::Factor(_) => KeyNeeds::new(),
             Step::Rotation => parameters.keys_for([Operation::Map(SlotMap::Rotation(1))]),
             Step::Refresh(refresh) => refresh.keys(),
         };
@@ -89,6 +95,7 @@ impl Workload for Bfv {
         let (evaluator, x) = (&self.evaluator, &self.input);
         Ok(match &self.step {
             Step::Product(y) => evaluator.mul(x, y)?,
+            Step::Factor(y) => evaluator.mul_factor(x, y)?,
             Step::Square => evaluator.square(x)?,
             Step::Rotation => evaluator.rotate_rows(x, 1)?,
             Step::Refresh(refresh) => refresh.apply(evaluator, x)?,
@@ -100,8 +107,16 @@ impl Workload for Bfv {
         Ok(slots.map(|(x, &y)| x as f64 - y as f64).collect())
     }
 
-    /// The multiplications in a row that the noise bound guarantees.
+    /// The multiplications in a row that the noise bound guarantees, and the size of a product's
+    /// second factor in a file.
     fn figures(&self) -> Vec<(&'static str, f64)> {
-        vec![("depth", self.secret.parameters().depth() as f64)]
+        let bytes = match &self.step {
+            Step::Product(y) => y.stored_len().ok(),
+            Step::Factor(y) => y.stored_len().ok(),
+            _ => None,
+        };
+        let mut figures = vec![("depth", self.secret.parameters().depth() as f64)];
+        figures.extend(bytes.map(|bytes| ("factor_bytes", bytes as f64)));
+        figures
     }
 }

@@ -1,6 +1,7 @@
 //! What every engine knows about a value without looking at it: its modulus and its noise, and
 //! what each operation makes of them.
 
+use chimera_torus::KeyShape;
 use chimera_torus::noise::{self, SECRET_VARIANCE};
 use serde::{Deserialize, Serialize};
 
@@ -169,6 +170,15 @@ impl Rules<'_> {
     /// x·y, relinearised.
     pub fn product(self, x: Ledger, y: Ledger) -> Ledger {
         self.switched(self.products(&[[x, y]], &[]))
+    }
+
+    /// x times an RGSW encryption whose size at any root is at most `gain`.
+    pub fn external_product(self, x: Ledger, gain: f64, shape: KeyShape) -> Ledger {
+        let noise = x.noise.times(gain);
+        let words = self.fitting(noise, x.words, false);
+        let [from, to] = [x.words, words].map(|words| self.0.basis(words));
+        let variance = noise::external_product(self.0.chain(), shape, gain * gain, &from, &to);
+        Ledger { words, noise, ..x }.with(self.source(variance, words))
     }
 
     /// A matrix times x, rounded to `words`, or else to the fewest that fit. Baby steps are not

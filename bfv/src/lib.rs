@@ -23,6 +23,7 @@
 #![forbid(unsafe_code)]
 
 mod encoder;
+mod encrypted_factor;
 mod engine;
 mod error;
 mod evaluator;
@@ -41,6 +42,7 @@ mod value;
 pub use chimera_torus::Security;
 pub use chimera_torus::envelope::Stored;
 pub use chimera_torus::rlwe::{KeyNeeds, Operation, SlotMap};
+pub use encrypted_factor::EncryptedFactor;
 pub use engine::{Encrypted, Engine, Simulated, Trace, Traced};
 pub use error::{Error, Result};
 pub use evaluator::Evaluator;

@@ -171,9 +171,19 @@ pub(crate) fn fractions(ring: &Ring, basis: &Basis, k: &[u64], denominator: u64)
 
 /// The representatives nearest to zero, for a polynomial of any subring.
 pub(crate) fn integers(ring: &Ring, basis: &Basis, k: &[u64], modulus: Modulus) -> Result<Poly> {
+    lifted(ring, basis, k, |k| modulus.centred(k))
+}
+
+/// The same with any choice of representatives that keeps zero.
+pub(crate) fn lifted(
+    ring: &Ring,
+    basis: &Basis,
+    k: &[u64],
+    mut lift: impl FnMut(u64) -> i64,
+) -> Result<Poly> {
     in_subring(ring, k, |ring, k| {
-        let centred: Vec<f64> = k.iter().map(|&k| modulus.centred(k) as f64).collect();
-        Coefficients::from_reals(ring, basis, &centred)
+        let reals = Zeroizing::new(Vec::from_iter(k.iter().map(|&k| lift(k) as f64)));
+        Coefficients::from_reals(ring, basis, &reals)
     })
 }
 

@@ -3,11 +3,13 @@
 use chimera_torus::Error::Corrupt;
 use chimera_torus::Result;
 use chimera_torus::envelope::{Fingerprint, Kind, Reader, Stored, Writer};
-use chimera_torus::rlwe::{self, KeyId, KeySet};
+use chimera_torus::rlwe::{self, KeyId, KeySet, Rgsw};
 use zeroize::Zeroizing;
 
 use crate::ledger::Ledger;
-use crate::{Ciphertext, EvaluationKeys, Parameters, Plaintext, PublicKey, SecretKey};
+use crate::{
+    Ciphertext, EncryptedFactor, EvaluationKeys, Parameters, Plaintext, PublicKey, SecretKey,
+};
 
 impl Stored for Parameters {
     const KIND: Kind = Kind::BfvParameters;
@@ -102,6 +104,22 @@ stored!(
             encoding,
             ledger,
             data,
+        })
+    }
+);
+
+stored!(
+    EncryptedFactor as BfvFactor,
+    |this| this.rgsw.key(),
+    |this, writer| {
+        writer.metadata(&this.encoding)?;
+        this.rgsw.write(writer)
+    },
+    |reader, parameters| {
+        Ok(Self {
+            encoding: reader.metadata()?,
+            rgsw: Rgsw::read(reader, parameters.chain())?,
+            parameters,
         })
     }
 );

@@ -44,6 +44,10 @@ def paired(ours: Figures, peer: Figures) -> Figures:
     }
 
 
+def ckks_bits(driver: Driver) -> Figures:
+    return {"bits": correct_bits(driver, ARITHMETIC_BITS)}
+
+
 def bits_note(details: Figures) -> str:
     return f"{details['ours_bits']:.1f} bits against {details['peer_bits']:.1f}"
 
@@ -79,39 +83,40 @@ class FastRace(ABC):
         return Result(name, ours_s, peer.name, peer_s, details, self.describe(details))
 
 
-class CkksRace(FastRace):
+@dataclass(frozen=True)
+class Arithmetic(FastRace):
+    peer: Peer
+
+    def opponent(self, name: str, ours: Driver) -> tuple[str, Command]:
+        return self.peer.name, [*self.peer.install(), name]
+
     def check(self, driver: Driver) -> Figures:
-        return {"bits": correct_bits(driver, ARITHMETIC_BITS)}
+        return ckks_bits(driver)
 
     def describe(self, details: Figures) -> str:
         return bits_note(details)
 
 
 @dataclass(frozen=True)
-class Arithmetic(CkksRace):
-    peer: Peer
-
-    def opponent(self, name: str, ours: Driver) -> tuple[str, Command]:
-        return self.peer.name, [*self.peer.install(), name]
-
-
-@dataclass(frozen=True)
-class ExternalProduct(CkksRace):
+class ExternalProduct(FastRace):
     """A product with an RGSW factor, against our own workload for the usual one."""
 
     relinearised: str
+    exact: bool = False
 
     def opponent(self, name: str, ours: Driver) -> tuple[str, Command]:
         return f"our {self.relinearised}", our_driver(self.relinearised)
 
     def check(self, driver: Driver) -> Figures:
-        return {**super().check(driver), "factor_bytes": driver.ask("factor_bytes")}
+        right = {"wrong": no_wrong_value(driver)} if self.exact else ckks_bits(driver)
+        return {**right, "factor_bytes": driver.ask("factor_bytes")}
 
     def describe(self, details: Figures) -> str:
         ours, peer = (
             details[f"{side}_factor_bytes"] / 1e6 for side in ("ours", "peer")
         )
-        return f"{bits_note(details)}; a factor takes {ours:.1f} MB against {peer:.1f}"
+        right = "no wrong value" if self.exact else bits_note(details)
+        return f"{right}; a factor takes {ours:.1f} MB against {peer:.1f}"
 
 
 @dataclass(frozen=True)

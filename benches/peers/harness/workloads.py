@@ -44,6 +44,7 @@ WORKLOADS: Mapping[str, Workload] = {
     "lookup-8": Lookup(OPENFHE_LOOKUP),
     "bfv-mul-15": ExactArithmetic(SEAL),
     "bfv-rotate-15": ExactArithmetic(SEAL),
+    "bfv-rgsw-mul-15": ExternalProduct("bfv-mul-15", exact=True),
     "ckks-to-tfhe-1024": Crossing(OPENFHE_SWITCH, rounds=9),
     "tfhe-to-ckks-1024": Crossing(OPENFHE_SWITCH, our_bits=16, thread_rounds=3),
     "compare-16": Crossing(OPENFHE_SWITCH, thread_rounds=3),

@@ -86,7 +86,7 @@ impl<E: Engine> Evaluator<E> {
     }
 
     /// Does an operation's work, once its operands and its budget pass.
-    fn result<'a>(
+    pub(crate) fn result<'a>(
         &self,
         operands: impl IntoIterator<Item = &'a Value<E>> + Clone,
         ledger: Ledger,

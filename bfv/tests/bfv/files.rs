@@ -45,6 +45,15 @@ fn loaded_objects_work_together_and_keep_their_bounds() {
         secret.decrypt_signed(&cube).unwrap()[..5],
         [27, -27, 9, -1, 0]
     );
+    let factor = reloaded(
+        &secret.encrypt_plaintext_factor(&plain).unwrap(),
+        &parameters,
+    );
+    let by_factor = server.mul_factor(&loaded, &factor).unwrap();
+    assert_eq!(
+        secret.decrypt(&by_factor).unwrap(),
+        secret.decrypt(&cube).unwrap()
+    );
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod encoding;
+mod factors;
 mod files;
 mod noise;
 mod polynomials;

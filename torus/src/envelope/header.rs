@@ -44,6 +44,7 @@ kinds! {
     BfvParameters = 10, "a BFV parameter set";
     BfvCiphertext = 11, "a BFV ciphertext";
     BfvPlaintext = 12, "a BFV plaintext";
+    BfvFactor = 13, "an encrypted BFV factor";
     CkksFactor = 15, "an encrypted CKKS factor";
     HubParameters = 16, "a hub's parameter set";
 }

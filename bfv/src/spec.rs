@@ -120,7 +120,7 @@ impl Spec {
     /// Parameters of a typical shape, on which to find how large a modulus something needs.
     pub(crate) fn trial(&self, ring: &Ring) -> Result<Parameters> {
         let limit = self.security.max_modulus_bits(ring.log_degree());
-        self.sized(ring, (f64::from(limit) / 2.0).max(MAX_PRIME_BITS.into()))
+        (self.sized(ring, f64::from(limit) / 2.0)).or_else(|_| self.sized(ring, LEAST_MODULUS_BITS))
     }
 
     fn sized(&self, ring: &Ring, bits: f64) -> Result<Parameters> {

@@ -124,6 +124,7 @@ fn the_smallest_moduli_and_every_security_level_work() {
         Spec::new(0).plaintext_modulus(257),
         Spec::new(1).plaintext_modulus(5),
         Spec::largest(12),
+        Spec::new(0).security(Security::Bits192).log_degree(12),
         Spec::new(1).security(Security::Bits192),
         Spec::new(1).security(Security::Bits256),
     ];

@@ -19,7 +19,7 @@ pub fn all() -> Vec<(String, Builder)> {
         named("tfhe-to-ckks-1024".into(), || bits_to_ckks(1024, true)),
         named("pack-32768".into(), || bits_to_ckks(ALL, false)),
         named("compare-16".into(), compare),
-        named("argmin-16".into(), argmin),
+        named("argmin-16-tournament".into(), argmin),
         named("ckks-to-radix-1024".into(), || {
             crossing(Route::CkksToTfhe, 1024, 1024)
         }),
@@ -134,7 +134,13 @@ fn encrypt(secrets: &HubSecrets, values: &[i64]) -> Result<Ciphertext> {
 
 /// Bits that arrive with eight levels. If `noisy`, they are the outputs of lookups.
 fn bits_to_ckks(count: usize, noisy: bool) -> Result<Job> {
-    Job::new(&HubSpec::new(count), Route::TfheToCkks, |secrets, hub| {
+    // Beside these levels, a value arrives with those that it needs to leave again.
+    let ckks_levels = 8 - HubSpec::new(count).build()?.departure_level();
+    let spec = HubSpec {
+        ckks_levels,
+        ..HubSpec::new(count)
+    };
+    Job::new(&spec, Route::TfheToCkks, |secrets, hub| {
         let (mut bits, slots) = (random(count, 2, 1), Vec::from_iter(0..count));
         let mut x = secrets.tfhe().encrypt(&bits, Width::BOOL)?;
         if noisy {

@@ -1,5 +1,6 @@
 //! The workloads that the benchmarks and the peer comparison share.
 
+mod argmin;
 mod bfv;
 mod bootstrap;
 mod bridge;
@@ -80,6 +81,7 @@ pub fn all() -> Vec<(String, Builder)> {
     all.extend(bootstrap::all());
     all.extend(bfv::all());
     all.extend(samples::all());
+    all.extend(argmin::all());
     all.extend(bridge::all());
     all
 }

@@ -3,6 +3,7 @@
 //! `functions` offers candidate circuits, which `polynomial`, `sign`, `inverse` and `root` build.
 //! `sensitivity` finds what each costs and how it magnifies noise. This file picks and runs one.
 
+mod argmin;
 mod circuit;
 mod comparison;
 mod functions;
@@ -13,6 +14,7 @@ mod root;
 mod sensitivity;
 mod sign;
 
+pub use argmin::Argmin;
 use chimera_torus::noise;
 pub use comparison::Comparison;
 

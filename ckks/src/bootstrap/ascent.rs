@@ -134,17 +134,22 @@ impl Ascent {
     /// At the top of the ladder, with only the coefficients of the kept slots' subring.
     fn raised<E: Engine>(&self, inner: &Evaluator<E>, points: &[Value<E>]) -> Result<Values<E>> {
         let data: Vec<_> = points.iter().map(Value::data).collect();
-        let raised = inner.engine.raise(&data, &self.base)?.into_iter();
-        let mut sums: Values<E> = raised
-            .map(|data| inner.value(data, self.ladder.levels()))
-            .collect();
-        for doubling in 0..self.design.copies().ilog2() {
-            let steps = (self.design.slots << doubling) as isize;
-            let rotated = inner.map_batch(&refs(&sums), SlotMap::Rotation(steps))?;
-            sums =
-                (sums.iter().zip(&rotated).map(|(x, y)| inner.add(x, y))).collect::<Result<_>>()?;
+        let (mut sums, top) = (inner.engine.raise(&data, &self.base)?, self.ladder.levels());
+        // Four copies at a time, or two if no more are left.
+        for done in (0..self.design.copies().ilog2())
+            .step_by(2)
+            .map(|log| 1 << log)
+        {
+            let rotation = |copy| SlotMap::Rotation((copy * done * self.design.slots) as isize);
+            let maps: Vec<_> = (1..(self.design.copies() / done).min(4))
+                .map(rotation)
+                .collect();
+            sums = inner.engine.add_maps(&Vec::from_iter(&sums), &maps, top)?;
         }
-        Ok(sums)
+        Ok(sums
+            .into_iter()
+            .map(|data| inner.value(data, top))
+            .collect())
     }
 
     /// The first `count` of each value's parts, doubled: real and imaginary, unless they are packed.

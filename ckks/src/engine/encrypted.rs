@@ -199,6 +199,16 @@ impl Engine for Encrypted {
         Ok(key.apply_batch(inputs)?)
     }
 
+    fn add_maps(
+        &self,
+        inputs: &[&Ciphertext],
+        maps: &[SlotMap],
+        level: usize,
+    ) -> Result<Vec<Ciphertext>> {
+        let keys = self.key_at(level, |keys, words| keys.galois_alike(maps, words))?;
+        Ok(Steps::add_images(self.parameters.chain(), &keys, inputs)?)
+    }
+
     fn prepare(&self, matrix: &LinearTransform, level: usize) -> Result<()> {
         self.prepared(matrix, level).map(drop)
     }

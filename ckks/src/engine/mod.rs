@@ -76,6 +76,13 @@ pub trait Engine: Sized + Send + Sync + 'static {
         map: SlotMap,
         level: usize,
     ) -> Result<Vec<Self::Data>>;
+    /// Each input plus each of those maps of it, rounded once.
+    fn add_maps(
+        &self,
+        inputs: &[&Self::Data],
+        maps: &[SlotMap],
+        level: usize,
+    ) -> Result<Vec<Self::Data>>;
     /// Does ahead of time what [`Self::transform`] needs at `level`.
     fn prepare(&self, _matrix: &LinearTransform, _level: usize) -> Result<()> {
         Ok(())

@@ -289,6 +289,16 @@ impl Engine for Simulated {
         .collect()
     }
 
+    fn add_maps(&self, inputs: &[&Slots], maps: &[SlotMap], level: usize) -> Result<Vec<Slots>> {
+        // This rounds each image, and so has a little more noise than the one rounding.
+        let sum = |&x: &&Slots| {
+            let mut images = self.map_slots(x, maps, level)?;
+            images.push(x.clone());
+            Ok(self.sum(&images, |image, j| image[j]))
+        };
+        inputs.iter().map(sum).collect()
+    }
+
     fn transform(
         &self,
         inputs: &[&Slots],

@@ -161,6 +161,13 @@ impl Engine for Traced {
         self.switch(Operation::Map(map), level, inputs.len())
     }
 
+    fn add_maps(&self, inputs: &[&()], maps: &[SlotMap], level: usize) -> Result<Vec<()>> {
+        for &map in maps {
+            self.map_batch(inputs, map, level)?;
+        }
+        Ok(vec![(); inputs.len()])
+    }
+
     fn transform(&self, inputs: &[&()], matrix: &LinearTransform, level: usize) -> Result<Vec<()>> {
         for steps in matrix.schedule.rotations() {
             self.map_batch(inputs, SlotMap::Rotation(steps as isize), level)?;

@@ -4,6 +4,7 @@ mod approximation;
 mod approximation_fits;
 mod approximation_noise;
 mod approximation_refusals;
+mod argmin;
 mod arithmetic;
 mod bootstrap;
 mod bootstrap_refusals;

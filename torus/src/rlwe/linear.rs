@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use super::digits::Digits;
 use super::{Ciphertext, GaloisKey, SwitchingKey};
 use crate::backend::Hoisted;
-use crate::ring::{Basis, Poly, Prime};
+use crate::ring::{Basis, LOG_DEGREES, Poly, Prime, Ring};
 use crate::{Chain, Error, Result};
 
 /// One step of Horner's rule: add Σ polynomial·baby to the sum so far, then apply a key to it.
@@ -92,6 +92,36 @@ impl Steps<'_> {
             )
         };
         ends.iter().map(finish).collect()
+    }
+
+    /// Each input plus its image under each key, with one decomposition and one rounding. Three
+    /// keys take little more than half the time of two doublings.
+    pub fn add_images(
+        chain: &Chain,
+        keys: &[&GaloisKey],
+        inputs: &[&Ciphertext],
+    ) -> Result<Vec<Ciphertext>> {
+        let Some(basis) = inputs.first().map(|x| x.basis()) else {
+            return Ok(Vec::new());
+        };
+        let (ring, least) = (chain.ring(), *LOG_DEGREES.start());
+        let log_degree = if ring.log_degree() >= least + 3 {
+            least
+        } else {
+            ring.log_degree()
+        };
+        let subring = Ring::on(ring.path(), log_degree)?;
+        let modulus = Self::modulus(chain, basis, keys.first().copied());
+        let one = Poly::build(&subring, &modulus, |_| subring.row(|row| row.fill(1)));
+        let terms = (0..=keys.len()).map(|baby| (baby, &one)).collect();
+        let steps = Steps {
+            babies: [None]
+                .into_iter()
+                .chain(keys.iter().copied().map(Some))
+                .collect(),
+            runs: vec![vec![GiantStep { terms, key: None }]],
+        };
+        steps.apply(chain, inputs, basis)
     }
 
     /// The words at which the inputs are switched, and the keys' modulus there.

@@ -16,8 +16,15 @@ const ALL: usize = HubSpec::MAX_SLOTS;
 
 pub fn all() -> Vec<(String, Builder)> {
     let mut all = vec![
-        named("tfhe-to-ckks-1024".into(), || bits_to_ckks(1024, true)),
-        named("pack-32768".into(), || bits_to_ckks(ALL, false)),
+        named("tfhe-to-ckks-1024".into(), || {
+            bits_to_ckks(&shallow(1024, 0), true)
+        }),
+        named("tfhe-to-ckks-1024-deep".into(), || {
+            bits_to_ckks(&HubSpec::new(1024), true)
+        }),
+        named("pack-32768".into(), || {
+            bits_to_ckks(&HubSpec::default(), false)
+        }),
         named("compare-16".into(), compare),
         named("argmin-16-tournament".into(), argmin),
         named("ckks-to-radix-1024".into(), || {
@@ -132,15 +139,10 @@ fn encrypt(secrets: &HubSecrets, values: &[i64]) -> Result<Ciphertext> {
         .encrypt(&values.iter().map(|&m| m as f64).collect::<Vec<_>>())?)
 }
 
-/// Bits that arrive with eight levels. If `noisy`, they are the outputs of lookups.
-fn bits_to_ckks(count: usize, noisy: bool) -> Result<Job> {
-    // Beside these levels, a value arrives with those that it needs to leave again.
-    let ckks_levels = 8 - HubSpec::new(count).build()?.departure_level();
-    let spec = HubSpec {
-        ckks_levels,
-        ..HubSpec::new(count)
-    };
-    Job::new(&spec, Route::TfheToCkks, |secrets, hub| {
+/// A bit in each slot. If `noisy`, they are the outputs of lookups.
+fn bits_to_ckks(spec: &HubSpec, noisy: bool) -> Result<Job> {
+    let count = spec.slots;
+    Job::new(spec, Route::TfheToCkks, |secrets, hub| {
         let (mut bits, slots) = (random(count, 2, 1), Vec::from_iter(0..count));
         let mut x = secrets.tfhe().encrypt(&bits, Width::BOOL)?;
         if noisy {
@@ -155,15 +157,15 @@ fn bits_to_ckks(count: usize, noisy: bool) -> Result<Job> {
 }
 
 /// As in the peer, the parameters have only the levels that the workload takes.
-fn of_sixteen(ckks_levels: usize) -> HubSpec {
+fn shallow(slots: usize, ckks_levels: usize) -> HubSpec {
     HubSpec {
         ckks_levels,
-        ..HubSpec::new(16)
+        ..HubSpec::new(slots)
     }
 }
 
 fn compare() -> Result<Job> {
-    let job = Job::new(&of_sixteen(0), Route::CkksLookups, |secrets, _| {
+    let job = Job::new(&shallow(16, 0), Route::CkksLookups, |secrets, _| {
         let [a, b] = [1, 2].map(|seed| random(16, WIDE, seed));
         let (x, y, grid) = (
             encrypt(secrets, &a)?,
@@ -182,7 +184,7 @@ fn compare() -> Result<Job> {
 }
 
 fn argmin() -> Result<Job> {
-    let job = Job::new(&of_sixteen(4), Route::CkksLookups, |secrets, _| {
+    let job = Job::new(&shallow(16, 4), Route::CkksLookups, |secrets, _| {
         let values = random(16, WIDE, 1);
         let (x, grid) = (encrypt(secrets, &values)?, Grid::integers(0..=WIDE - 1)?);
         let slots = Vec::from_iter(0..16);

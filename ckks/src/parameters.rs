@@ -129,8 +129,9 @@ impl Parameters {
             let below = &levels[level + i];
             let bits = below.basis.bits() + 2.0 * target - below.scale.log2();
             let words = chain.top().prefix_of_bits(bits);
-            // Whole words spare every key switch a step, which is worth a few bits.
-            let basis = if words.bits() < bits + WORD_SNAP_BITS {
+            // Whole words spare every key switch a step, which is worth a few bits. At the top
+            // they cost nothing, as no level stands on them.
+            let basis = if i + 1 == scale_bits.len() || words.bits() < bits + WORD_SNAP_BITS {
                 words
             } else {
                 chain.modulus(bits)?

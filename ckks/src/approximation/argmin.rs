@@ -49,10 +49,14 @@ impl Argmin {
                 .saturating_add(count.next_power_of_two().ilog2() as i32 + 1),
         );
         let gap = step / 2.0 / width;
+        let request = Request {
+            least: 0.75 * gap,
+            ..Request::new(-1.0..=1.0, each)?
+        };
         Ok(Self {
             count,
             middle: (low + high) / 2.0,
-            step: Approximation::jump(Request::new(-1.0..=1.0, each)?, 0.75 * gap, true)?,
+            step: Approximation::jump(request, request.least, true)?,
             width,
             gap,
         })

@@ -25,6 +25,8 @@ pub(super) struct Request {
     pub low: f64,
     pub high: f64,
     pub precision: Bits,
+    /// No input is smaller in size than this, so the noise there does not count.
+    pub least: f64,
 }
 
 impl Request {
@@ -35,6 +37,7 @@ impl Request {
                 low,
                 high,
                 precision,
+                least: 0.0,
             });
         }
         Err(Error::Invalid(format!(
@@ -80,6 +83,8 @@ impl Request {
         let small = (0..160).map(|j| self.bound() * (-f64::from(j) / 4.0).exp2());
         let probes = spread.map(|share| (low + share * (high - low)).min(high));
         let probes = probes.chain(small.flat_map(|x| [x, -x]));
-        probes.filter(|x| (low..=high).contains(x)).collect()
+        probes
+            .filter(|x| (low..=high).contains(x) && x.abs() >= self.least)
+            .collect()
     }
 }

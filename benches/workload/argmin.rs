@@ -26,7 +26,7 @@ struct AllPairs {
 impl AllPairs {
     fn new() -> Result<Self> {
         let argmin = Argmin::new(COUNT, 0.0..=(WIDE - 1) as f64, 1.0, PRECISION)?;
-        let parameters = Spec::new(argmin.depth(), 44.0).build()?;
+        let parameters = Spec::new(argmin.depth(), 47.0).build()?;
         let (secret, tracer) = (
             SecretKey::generate(&parameters)?,
             Evaluator::traced(&parameters),

@@ -184,7 +184,7 @@ fn compare() -> Result<Job> {
 }
 
 fn argmin() -> Result<Job> {
-    let job = Job::new(&shallow(16, 4), Route::CkksLookups, |secrets, _| {
+    let job = Job::new(&shallow(16, 6), Route::CkksLookups, |secrets, _| {
         let values = random(16, WIDE, 1);
         let (x, grid) = (encrypt(secrets, &values)?, Grid::integers(0..=WIDE - 1)?);
         let slots = Vec::from_iter(0..16);

@@ -142,3 +142,18 @@ fn the_maximum_of_bfv_slots_is_found_across_both_rows() {
     SMALL.check(&Any::Bfv(most.value), &only(41));
     SMALL.check(&Any::Bfv(most.index), &only(33));
 }
+
+#[test]
+fn a_narrow_grid_far_from_zero_has_its_maximum_found_across_ciphertexts() {
+    let base = 1e9;
+    let (x, y) = ([9.0, 0.0, 10.0], [0.0, 10.0]);
+    let [x, y] = [&x[..], &y].map(|x| SMALL.reals(&x.iter().map(|x| x + base).collect::<Vec<_>>()));
+    let grid = Grid::new(base..=base + 10.0, 1.0).unwrap();
+    let most = SMALL
+        .hub
+        .maximum_across(&[(&x, &[0]), (&y, &[1])], &grid)
+        .unwrap();
+    assert_close(&SMALL.raw(&most.value), &[base + 10.0, 0.0], 1e-3);
+    assert_close(&SMALL.raw(&most.index), &[SLOTS as f64 + 1.0, 0.0], 1e-3);
+    assert!(most.value.level() >= SMALL.hub.parameters().departure_level());
+}

@@ -1,7 +1,7 @@
 //! Laws that every bridge keeps. Each slot is a seeded case, so one crossing tries dozens.
 
 use chimera_he::tfhe_bridge::tfhe::{self, FheUint8};
-use chimera_he::tfhe_bridge::{Grid, TfheIntegers};
+use chimera_he::tfhe_bridge::{Grid, TfheIntegers, Width};
 
 use crate::support::Scheme::{Bfv, Ckks, Tfhe};
 use crate::support::{Any, I16, Job, SLOTS, SMALL, Scheme, U16, assert_close, first};
@@ -158,4 +158,14 @@ fn a_real_rounds_to_its_step_and_on_a_boundary_to_one_of_its_neighbours() {
     let back = hub.tfhe_to_ckks(&blocks, &first(SLOTS), step).unwrap();
     let expected: Vec<f64> = in_tfhe.iter().map(|&k| k as f64 * step).collect();
     assert_close(&SMALL.raw(&back), &expected, step / 2048.0);
+}
+
+#[test]
+fn the_largest_values_arrive_exactly_at_a_fine_step() {
+    let (values, step) = ([65535, 60000, 1], 1.0 / 65536.0);
+    let x = SMALL.secrets.tfhe().encrypt(&values, Width::U16).unwrap();
+    let found = SMALL.raw(&SMALL.hub.tfhe_to_ckks(&x, &first(3), step).unwrap());
+    let mut expected = values.map(|m| m as f64 * step).to_vec();
+    expected.resize(found.len(), 0.0);
+    assert_close(&found, &expected, step / 8.0);
 }

@@ -219,3 +219,27 @@ fn bad_slots_levels_grids_and_specs_are_refused() {
     };
     assert_refused!(deep.build(), Error::Torus(torus::Error::Insecure { .. }));
 }
+
+#[test]
+fn a_small_plaintext_modulus_takes_only_what_it_can_tell_apart() {
+    let spec = HubSpec {
+        plaintext_modulus: 257,
+        ckks_levels: 0,
+        ..HubSpec::new(16)
+    };
+    let parties = Parties::new(&spec, &[Route::BfvLookups, Route::CkksLookups]);
+    let (hub, x, y) = (&parties.hub, parties.reals(&[1.0]), parties.integers(&[1]));
+    assert_refused!(
+        hub.bfv_to_tfhe(&y, &[0], &bytes()),
+        Error::UnsuitedModulus { modulus: 257, .. }
+    );
+    let cubes = Function::of_integers(|m| m * m * m, 0..=15).unwrap();
+    assert_refused!(
+        hub.look_up(&y, &[0], &cubes),
+        Error::RangeTooWideForBfv { .. }
+    );
+    assert_refused!(
+        hub.minimum(&x, &[0, 1], &bytes()),
+        Error::Ckks(ckks::Error::TooFewLevels { .. })
+    );
+}

@@ -1,26 +1,15 @@
 //! The shared plaintext space, and its noise against the model.
 
-use chimera_he::ckks::Bits;
 use chimera_he::tfhe_bridge::{Grid, HubSpec, Route, TorusForm, Width};
 
 use crate::support::Scheme::{Bfv, Ckks, Tfhe};
 use crate::support::{Any, I16, Job, Parties, SLOTS, SMALL, T, assert_close, first};
 
-/// The distance of each raw point from where it should be.
+/// The distance of each point from where it should be.
 fn errors(form: &TorusForm, expected: impl Iterator<Item = f64>) -> Vec<f64> {
-    let phase = SMALL
-        .secrets
-        .ckks()
-        .rlwe()
-        .phase(form.rlwe(), form.rlwe().basis())
-        .unwrap();
-    let points = phase.to_coefficients().to_torus();
-    let places = form.coefficients_of(&first(SLOTS)).unwrap();
-    let error = |(place, expected): (usize, f64)| {
-        let expected = (expected * 64f64.exp2()) as i128 as u64;
-        points[place].wrapping_sub(expected) as i64 as f64 / 64f64.exp2()
-    };
-    places.into_iter().zip(expected).map(error).collect()
+    let points = form.decrypt_raw(SMALL.secrets.ckks()).unwrap();
+    let differences = points.iter().zip(expected).map(|(x, y)| x - y);
+    differences.map(|turns| turns - turns.round()).collect()
 }
 
 fn deviation(errors: &[f64]) -> f64 {
@@ -49,17 +38,8 @@ fn forms_from_ckks_and_bfv_add_up_and_go_on_into_bfv() {
         .unwrap();
     let expected = a.with_values(a.values.iter().zip(&b.values).map(|(a, b)| a - 2 * b + 5));
 
-    let turns: Vec<f64> = expected
-        .values
-        .iter()
-        .map(|m| m.rem_euclid(T) as f64 / T as f64)
-        .collect();
-    assert_close(
-        &sum.decrypt(SMALL.secrets.ckks(), Bits(20)).unwrap(),
-        &turns,
-        1e-6,
-    );
-    assert!(sum.decrypt(SMALL.secrets.ckks(), Bits(40)).is_err());
+    let turns = expected.values.iter().map(|&m| m as f64 / T as f64);
+    assert_close(&errors(&sum, turns), &[0.0; SLOTS], sum.error());
     SMALL.check(&Any::Bfv(hub.torus_to_bfv(&sum).unwrap()), &expected);
 }
 

@@ -46,6 +46,11 @@ pub enum Error {
          t = 65537 or 786433"
     )]
     RangeTooWideForBfv { start: i64, end: i64, modulus: u64 },
+    #[error(
+        "values of type {width} cannot leave BFV with t = {modulus}, which must be 1 modulo 2^16 \
+         or far above their range; narrow them, or use t = 65537 or 786433"
+    )]
+    UnsuitedModulus { modulus: u64, width: Width },
     #[error("bridges into BFV need t below 2^20, but it is {modulus}; use t = 65537 or 786433")]
     ModulusTooLargeToEnter { modulus: u64 },
     #[error("a key for {route} is missing; make the keys with `Route::{route:?}`")]

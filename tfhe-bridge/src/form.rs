@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use chimera_ckks::{Bits, Ciphertext, Encrypted, Engine, SecretKey, Simulated, Value};
+use chimera_ckks::{Ciphertext, Encrypted, Engine, SecretKey, Simulated, Value};
 use chimera_torus::ring::Coefficients;
-use chimera_torus::{Sampler, rlwe};
+use chimera_torus::rlwe;
 use zeroize::Zeroizing;
 
 use crate::descent::export_variance;
@@ -15,8 +15,6 @@ use crate::{Error, Result};
 
 /// Constants are added as multiples of 2^-this.
 const CONSTANT_BITS: u32 = 52;
-/// A decryption's step is at least this many times the bound on its noise.
-const STEP_OVER_NOISE: f64 = 16.0;
 
 /// Encrypted points of the torus R/Z, one for each slot: the plaintext space that every scheme
 /// shares. Points are in *turns*, so 1.25 is the same as 0.25.
@@ -38,7 +36,8 @@ impl<E: Engine> TorusForm<E> {
         self.coefficients.len()
     }
 
-    /// A slot that held x is the point x·factor. A sum keeps the factor of its first term.
+    /// The point that stands for 1: a slot that held x came down as x·factor. Arithmetic on the
+    /// form changes the points and keeps this.
     pub fn factor(&self) -> f64 {
         self.factor
     }
@@ -54,7 +53,8 @@ impl<E: Engine> TorusForm<E> {
         self.noise.variance().sqrt()
     }
 
-    /// The most by which a point is off, in turns, except with probability 2^-128.
+    /// The most by which a point is off, in turns, except with probability 2^-128. Any error
+    /// that a CKKS input had beyond one rounding counts as part of its value.
     pub fn error(&self) -> f64 {
         self.noise.bound()
     }
@@ -146,30 +146,13 @@ impl TorusForm {
         self.with(&self.rlwe().add_plain(&constant.into_poly())?, self.noise)
     }
 
-    /// The points in [0, 1), dithered and rounded to multiples of 2^-`precision`. A precision that
-    /// would show the noise, and with it the key, is refused.
-    pub fn decrypt(&self, secret: &SecretKey, precision: Bits) -> Result<Vec<f64>> {
-        let available = -(STEP_OVER_NOISE * self.error()).log2().ceil() as i32;
-        if precision.0 > available {
-            let asked = precision.0;
-            return Err(chimera_ckks::Error::PrecisionUnavailable { asked, available }.into());
-        }
+    /// The points in [0, 1], with their noise. **Anyone who sees both this result and the form can
+    /// compute the secret key.** To publish values, take them into a scheme and decrypt them there.
+    pub fn decrypt_raw(&self, secret: &SecretKey) -> Result<Vec<f64>> {
         let phase = secret.rlwe().phase(self.rlwe(), self.rlwe().basis())?;
         let points = Zeroizing::new(Zeroizing::new(phase.to_coefficients()).to_torus());
-        let steps = f64::from(precision.0.max(0)).exp2();
-        let dithers = Zeroizing::new(Sampler::from_os()?.torus(self.slots()));
-        let rounded = |(&coefficient, &dither): (&usize, &u64)| {
-            // A quarter of a step either way leaves a point that is on the grid where it is.
-            let dither = (dither as f64 / TORUS_STEPS - 0.5) / 2.0;
-            let count = (points[coefficient] as f64 / TORUS_STEPS * steps + dither).round();
-            (count + steps) % steps / steps
-        };
-        Ok(self
-            .coefficients
-            .iter()
-            .zip(&*dithers)
-            .map(rounded)
-            .collect())
+        let turns = |&coefficient: &usize| points[coefficient] as f64 / TORUS_STEPS;
+        Ok(self.coefficients.iter().map(turns).collect())
     }
 }
 

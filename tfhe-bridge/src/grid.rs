@@ -10,7 +10,7 @@ const STEPS: RangeInclusive<f64> = 1.0 / (1u64 << 20) as f64..=(1u64 << 20) as f
 
 /// The multiples of a step within a range. In BFV and TFHE, the integer k stands for k·step.
 ///
-/// The server cannot see a value outside the range, which wraps around like a Rust `as` cast.
+/// The server cannot see a value outside the range, whose result is arbitrary.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Grid {
     integers: RangeInclusive<i64>,
@@ -19,7 +19,7 @@ pub struct Grid {
 
 impl Grid {
     /// A real this many steps from halfway between two integers, or nearer, may round to either.
-    /// Its own error comes on top.
+    /// Its own error comes on top, and counts as at least 2^-19.
     pub const DOUBT: f64 = 0.1;
 
     /// Reals in a range, rounded to the nearest multiple of `step`, which is from 2^-20 to 2^20.
@@ -67,6 +67,14 @@ impl Grid {
     /// The largest size of an integer.
     pub(crate) fn size(&self) -> i64 {
         self.integers.start().abs().max(self.integers.end().abs())
+    }
+
+    /// An integer near the middle, and the grid less that.
+    pub(crate) fn centred(&self) -> (i64, Self) {
+        let (start, end) = self.range().into_inner();
+        let middle = start.midpoint(end);
+        let integers = start - middle..=end - middle;
+        (middle, Self { integers, ..*self })
     }
 
     /// The largest difference of two.

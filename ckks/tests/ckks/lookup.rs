@@ -233,3 +233,30 @@ fn a_table_of_large_entries_gets_a_fine_input_level_and_refuses_a_coarse_one() {
         Err(Error::ScaleTooSmall { available: 25, .. })
     ));
 }
+
+#[test]
+fn a_flatter_table_and_a_parity_clean_noisy_integers_in_simulation() {
+    let (table, offset) = ([0u8, 3, 1, 2], 0.004);
+    let flatter = BootstrapSpec::lookup(&[Series::flatter_table(&table).unwrap()], Bits(18));
+    let parity = BootstrapSpec::parity(Bits(18));
+    let cases = [
+        (flatter, &table[..]),
+        (parity.clone(), &[0, 1]),
+        (parity.complex(), &[0, 1]),
+    ];
+    for (spec, table) in cases {
+        let parameters = parameters_for(16, 1, &[&spec]);
+        let (simulator, exact) = (
+            Evaluator::simulated(&parameters, 1),
+            integers(parameters.slots(), 2, 0),
+        );
+        let noisy: Vec<f64> = exact.iter().map(|m| m + offset).collect();
+        let x = simulator.input(&noisy, parameters.levels()).unwrap();
+        let y = Bootstrap::new(&parameters, &spec)
+            .unwrap()
+            .apply(&simulator, &x)
+            .unwrap();
+        // A plain table would be off by 2^-13.
+        assert_within(y.data(), &looked_up(table, &exact), 18.0);
+    }
+}

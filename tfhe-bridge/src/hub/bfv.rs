@@ -150,7 +150,7 @@ impl Hub {
         self.check_fits_bfv(range)
     }
 
-    fn check_fits_bfv(&self, range: RangeInclusive<i64>) -> Result<f64> {
+    pub(super) fn check_fits_bfv(&self, range: RangeInclusive<i64>) -> Result<f64> {
         let (modulus, (start, end)) = (
             self.parameters.bfv().plaintext_modulus(),
             range.into_inner(),
@@ -180,6 +180,10 @@ impl Hub {
 
 impl Operations for Ciphertext {
     const ROUTE: Route = Route::BfvLookups;
+
+    fn check_arrival(hub: &Hub, range: RangeInclusive<i64>, _: usize) -> Result<()> {
+        hub.check_enters_bfv(range).map(drop)
+    }
 
     fn to_tfhe(&self, hub: &Hub, slots: &[usize], grid: &Grid) -> Result<TfheIntegers> {
         hub.bfv_to_tfhe(self, slots, grid)
@@ -248,8 +252,10 @@ impl Operations for Ciphertext {
         Ok(hub.bfv.mul(self, other)?)
     }
 
-    fn add_integer(&self, hub: &Hub, constant: i64) -> Result<Self> {
-        Ok(hub.bfv.add_constant(self, constant)?)
+    fn shift(self, hub: &Hub, slots: &[usize], count: i64, _: f64) -> Result<Self> {
+        let residue = count.rem_euclid(self.parameters().plaintext_modulus() as i64) as u64;
+        let plain = Plaintext::new(self.parameters(), &hub.circuits().spread(slots, residue)?)?;
+        Ok(hub.bfv.add_plain(&self, &plain)?)
     }
 
     fn keep(&self, hub: &Hub, slots: &[usize]) -> Result<Self> {
@@ -274,5 +280,9 @@ impl Operations for Ciphertext {
         }
         let all: Vec<usize> = (0..parameters.slots()).collect();
         hub.torus_to_bfv(&hub.bfv_to_torus(&self, &all)?)
+    }
+
+    fn first_alone(self, hub: &Hub, bound: f64) -> Result<Self> {
+        self.with_room(hub, &[0], bound)?.keep(hub, &[0])
     }
 }

@@ -86,7 +86,7 @@ impl Hub {
         self.ckks_to_torus(x, slots, steps * grid.step(), bound)
     }
 
-    /// Points near m/P for P = 4^blocks, or `None` if the width takes nearly all of t = P + 1.
+    /// Points near m/P for P = 4^blocks, or `None` if the width takes nearly all of t = 65537.
     ///
     /// With c = round(t/P), the point c·m/t drifts from m/P by m·(c·P − t)/t steps.
     fn bfv_to_steps(
@@ -109,14 +109,11 @@ impl Hub {
             Ok(Some(
                 form.add_constant(-drift * (start + end) as f64 / 2.0 / all)?,
             ))
-        } else if t == all + 1.0 {
+        } else if t == all + 1.0 && width.blocks() == Width::U16.blocks() {
             Ok(None)
         } else {
-            Err(Error::RangeTooWideForBfv {
-                start,
-                end,
-                modulus,
-            })
+            self.check_fits_bfv(start..=end)?;
+            Err(Error::UnsuitedModulus { modulus, width })
         }
     }
 

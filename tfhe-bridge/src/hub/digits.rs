@@ -148,6 +148,7 @@ impl Hub {
             f64::from(width.is_signed()) / 2.0,
         );
         form.coefficients_of(slots)?;
+        self.circuits().reals.prepare(&self.ckks)?;
         let (blocks, guard) = self.round_to_blocks(&form.add_constant(lift)?, width.blocks())?;
         self.blocks_to_ckks(
             &blocks[guard..],

@@ -67,13 +67,14 @@ impl Circuits {
     pub(super) fn route_keys(&self) -> Result<[KeyPlan; 8]> {
         let (top, tracer) = (self.ckks.levels(), Evaluator::traced(&self.ckks));
         self.masked_descent(&tracer, &tracer.input(top)?, &[], (1.0, 1.0))?;
-        let doublings = (0..self.descent.coefficients.len().ilog2()).map(|log| 1 << log);
+        let slots = self.descent.coefficients.len();
+        let doublings = (0..slots.ilog2()).map(|log| 1 << log);
         let none = KeyPlan::default;
 
         let cut = tracer.trace().keys.with_all(&self.digits.keys()?);
         // Up to eight blocks lie side by side. Products come with any arrival.
         let blocks = (self.blocks.keys()?.with_all(&self.bits.keys()?))
-            .with_rotations(doublings.clone().rev().take(3), top)
+            .with_rotations((1..8).map(|lane| lane * slots as isize / 8), top)
             .with_multiplication(top);
         let reals = self.reals.keys()?;
         let [bfv_down, bfv_up, bfv_select] = self.bfv_keys().map(|keys| none().with_needs(&keys));

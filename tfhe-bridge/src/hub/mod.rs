@@ -11,6 +11,7 @@ mod keys;
 mod lookups;
 mod parameters;
 mod tfhe;
+mod tournament;
 mod vector;
 
 use std::fmt;
@@ -20,9 +21,9 @@ use chimera_ckks::{Ciphertext, Encrypted, EvaluationKeys, Evaluator};
 use chimera_torus::rlwe;
 
 pub use self::keys::{HubKeys, HubSecrets, Route};
-pub use self::lookups::Extremum;
 use self::parameters::Circuits;
 pub use self::parameters::{HubParameters, HubSpec};
+pub use self::tournament::Extremum;
 pub use self::vector::Vector;
 use crate::noise::Noise;
 use crate::{Bridge, Error, Result, TorusForm};

@@ -138,12 +138,17 @@ impl Hub {
             let cleaned = ascent.apply_batch(&self.ckks, &points)?;
             for (load, mut cleaned) in loads.iter().zip(cleaned) {
                 let own: Vec<usize> = load.values.iter().map(|&i| slots[i]).collect();
-                let sum = self.gather(cleaned.remove(0), lanes)?;
-                terms.push(self.place(&sum, &own, radix(load.first) * step, 0.0)?);
+                let count = lanes.min(blocks - load.first);
+                let weights = (load.first..load.first + count).map(|block| radix(block) * step);
+                terms.push(self.gather(&cleaned.remove(0), &own, lanes, weights)?);
             }
         }
         let lift = f64::from(x.width().is_signed()) * radix(blocks) / 2.0;
-        self.offset(self.ckks.add_all(terms)?, slots, -lift * step)
+        self.offset(
+            self.ckks.rescale(&self.ckks.add_all(terms)?)?,
+            slots,
+            -lift * step,
+        )
     }
 
     /// The load, with half a turn added to a signed value's top block, which makes it unsigned.
@@ -156,16 +161,23 @@ impl Hub {
         form.moved(&places.collect::<Vec<_>>(), 0.5)
     }
 
-    /// Σ 4^l times the slot l lanes on.
-    fn gather(&self, mut sum: Ciphertext, lanes: usize) -> Result<Ciphertext> {
-        for done in (0..lanes.ilog2()).map(|log| 1 << log) {
-            let steps = done * self.parameters.slots() / lanes;
-            let weighted = self.ckks.mul_integer(&sum, radix(done) as i32)?;
-            sum = self
-                .ckks
-                .add(&sum, &self.ckks.rotate(&weighted, steps as isize)?)?;
-        }
-        Ok(sum)
+    /// Σ weight·lane in `slots`. Each lane has a mask of its own, whose rounding then meets only
+    /// a block and not the whole value.
+    fn gather(
+        &self,
+        x: &Ciphertext,
+        slots: &[usize],
+        lanes: usize,
+        weights: impl Iterator<Item = f64>,
+    ) -> Result<Ciphertext> {
+        let masks = weights.map(|weight| self.circuits().mask(slots, weight));
+        let masks = masks.collect::<Result<Vec<_>>>()?;
+        let stride = (self.parameters.slots() / lanes) as isize;
+        let steps: Vec<isize> = (0..masks.len() as isize)
+            .map(|lane| lane * stride)
+            .collect();
+        let rotated = self.ckks.rotate_each(x, &steps)?;
+        Ok((self.ckks).dot_plain_lazy(&rotated.iter().zip(&masks).collect::<Vec<_>>())?)
     }
 }
 

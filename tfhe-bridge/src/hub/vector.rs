@@ -1,6 +1,8 @@
 //! What lookups need from a scheme with slots, and how CKKS gives it. BFV's is in its spoke.
 
-use chimera_ckks::{Bits, Ciphertext};
+use std::ops::RangeInclusive;
+
+use chimera_ckks::{Bits, Ciphertext, require_levels};
 
 use super::{Hub, Route};
 use crate::sign::booleans;
@@ -13,9 +15,12 @@ pub trait Vector: Operations {}
 impl<V: Operations> Vector for V {}
 
 /// Not exported, so that only this crate can implement or call it.
-pub trait Operations: Sized {
+pub trait Operations: Clone {
     const ROUTE: Route;
 
+    /// Refuses, before any work, integers in a range that could not arrive, or not with room for
+    /// so many `products`.
+    fn check_arrival(hub: &Hub, range: RangeInclusive<i64>, products: usize) -> Result<()>;
     fn to_tfhe(&self, hub: &Hub, slots: &[usize], grid: &Grid) -> Result<TfheIntegers>;
     fn from_tfhe(hub: &Hub, x: &TfheIntegers, slots: &[usize], step: f64) -> Result<Self>;
     fn exceeds(
@@ -31,7 +36,8 @@ pub trait Operations: Sized {
     /// Zero in every slot, with as much room as this has.
     fn zero(&self, hub: &Hub) -> Result<Self>;
     fn mul(&self, hub: &Hub, other: &Self) -> Result<Self>;
-    fn add_integer(&self, hub: &Hub, constant: i64) -> Result<Self>;
+    /// With `count`·`step` added in some slots. In BFV every step is 1.
+    fn shift(self, hub: &Hub, slots: &[usize], count: i64, step: f64) -> Result<Self>;
     /// Zero in all other slots.
     fn keep(&self, hub: &Hub, slots: &[usize]) -> Result<Self>;
     /// Each slot at a multiple of twice `distance`, a power of two, takes the one that far on.
@@ -39,6 +45,8 @@ pub trait Operations: Sized {
     /// Refreshed, if one more product would leave it too little room to be refreshed. Only
     /// `slots` matter, and they are at most `bound` in size.
     fn with_room(self, hub: &Hub, slots: &[usize], bound: f64) -> Result<Self>;
+    /// Slot 0 alone, at most `bound` in size, with room to leave again.
+    fn first_alone(self, hub: &Hub, bound: f64) -> Result<Self>;
 }
 
 /// The windows for points within their reach that are at least `least` turns from zero.
@@ -48,6 +56,14 @@ pub(super) fn windows_down_to(least: f64) -> Result<Windows> {
 
 impl Operations for Ciphertext {
     const ROUTE: Route = Route::CkksLookups;
+
+    fn check_arrival(hub: &Hub, _: RangeInclusive<i64>, products: usize) -> Result<()> {
+        let parameters = &hub.parameters;
+        Ok(require_levels(
+            parameters.departure_level() + products,
+            parameters.arrival_level(),
+        )?)
+    }
 
     fn to_tfhe(&self, hub: &Hub, slots: &[usize], grid: &Grid) -> Result<TfheIntegers> {
         hub.ckks_to_tfhe(self, slots, grid)
@@ -93,8 +109,8 @@ impl Operations for Ciphertext {
         Ok(hub.ckks.mul(self, other)?)
     }
 
-    fn add_integer(&self, hub: &Hub, constant: i64) -> Result<Self> {
-        Ok(hub.ckks.add_constant(self, constant as f64)?)
+    fn shift(self, hub: &Hub, slots: &[usize], count: i64, step: f64) -> Result<Self> {
+        hub.offset(self, slots, count as f64 * step)
     }
 
     fn keep(&self, hub: &Hub, slots: &[usize]) -> Result<Self> {
@@ -110,5 +126,13 @@ impl Operations for Ciphertext {
             return Ok(self);
         }
         hub.refresh_ckks(&self, slots, bound)
+    }
+
+    /// One mask would leave the other slots a few bits above the noise. A refresh has two too.
+    fn first_alone(self, hub: &Hub, bound: f64) -> Result<Self> {
+        if self.level() < hub.parameters.departure_level() + 2 {
+            return hub.refresh_ckks(&self, &[0], bound);
+        }
+        self.keep(hub, &[0])?.keep(hub, &[0])
     }
 }

@@ -2,8 +2,8 @@
 //!
 //! - [`ckks`]: approximate arithmetic on long vectors of reals. Start here.
 //! - [`bfv`]: exact arithmetic on long vectors of integers.
-//! - [`tfhe_bridge`]: takes chosen values across to TFHE, for exact comparisons.
-//! - [`torus`]: the rings, keys, security check and file format under both.
+//! - [`tfhe_bridge`]: every bridge between those two and TFHE, and lookups of any function.
+//! - [`torus`]: the rings, keys, security check and file format under them all.
 
 #![forbid(unsafe_code)]
 
@@ -23,6 +23,7 @@ struct Readme;
 #[doc = include_str!("../docs/approximation.md")]
 #[doc = include_str!("../docs/matrices.md")]
 #[doc = include_str!("../docs/bootstrap.md")]
+#[doc = include_str!("../docs/bridges.md")]
 #[doc = include_str!("../docs/tfhe.md")]
 #[doc = include_str!("../docs/bfv.md")]
 struct Manual;

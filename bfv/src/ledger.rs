@@ -163,7 +163,7 @@ impl Rules<'_> {
             modulus,
             words,
             lazy: true,
-            noise: noise.plus(self.rounding(words, true)),
+            noise: noise.plus(self.rounding(words, true)).with_new_mask(),
         }
     }
 
@@ -207,5 +207,6 @@ impl Rules<'_> {
 /// A term with no gain is gone, and must not make the sum's mask pass for a deeper value's.
 fn total(terms: &[(Ledger, f64)]) -> Noise {
     let present = terms.iter().filter(|term| term.1 > 0.0);
-    present.fold(Noise::NONE, |sum, (x, gain)| sum.plus(x.noise.times(*gain)))
+    let terms = present.map(|(x, gain)| x.noise.times(*gain));
+    terms.reduce(Noise::beside).unwrap_or(Noise::NONE)
 }

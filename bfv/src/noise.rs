@@ -30,6 +30,10 @@ pub(crate) struct Noise {
     depth: u32,
     /// The most times that one mask may appear in a term.
     repeats: u32,
+    /// The depth of a term that surely is in the ciphertext's own mask. Deeper ones may have cancelled.
+    mask_depth: u32,
+    /// The depth of the shallowest term of that mask.
+    mask_floor: u32,
 }
 
 impl Noise {
@@ -42,6 +46,8 @@ impl Noise {
             recent: deviation,
             depth: 0,
             repeats: 0,
+            mask_depth: 0,
+            mask_floor: 0,
         }
     }
 
@@ -61,6 +67,34 @@ impl Noise {
             recent: add(self.recent, other.recent),
             depth: self.depth.max(other.depth),
             repeats: self.repeats.max(other.repeats),
+            ..self
+        }
+    }
+
+    /// The same for a sum of ciphertexts, whose masks add up too. A term is safe from cancelling
+    /// only if the other side has none as deep.
+    pub fn beside(self, other: Self) -> Self {
+        let mask_floor = self.mask_floor.min(other.mask_floor);
+        let safe = |x: Self, y: Self| {
+            if x.mask_depth > y.depth {
+                x.mask_depth
+            } else {
+                mask_floor
+            }
+        };
+        Self {
+            mask_depth: safe(self, other).max(safe(other, self)),
+            mask_floor,
+            ..self.plus(other)
+        }
+    }
+
+    /// With the new mask that relinearising a product gives.
+    pub fn with_new_mask(self) -> Self {
+        Self {
+            mask_depth: self.depth,
+            mask_floor: self.depth,
+            ..self
         }
     }
 
@@ -78,7 +112,7 @@ impl Noise {
     /// The secret is the same every time, so its powers have the moments of Gᵖ. The mask is new to
     /// this noise unless its owner is shallower, and may then be the one that is most repeated.
     pub fn times_mask_of(self, owner: Self) -> Self {
-        let seen = if owner.depth >= self.depth {
+        let seen = if owner.mask_depth >= self.depth {
             0
         } else {
             self.repeats
@@ -93,6 +127,7 @@ impl Noise {
             recent: ZERO,
             depth: self.depth + 1,
             repeats: self.repeats.max(seen + 1),
+            ..self
         }
     }
 
@@ -117,7 +152,7 @@ impl Noise {
         let sized = |size: &f64| *size < f64::INFINITY;
         self.deep.iter().all(sized)
             && sized(&self.recent)
-            && self.repeats <= self.depth
+            && self.repeats.max(self.mask_depth).max(self.mask_floor) <= self.depth
             && self.depth <= u16::MAX.into()
     }
 }

@@ -64,7 +64,9 @@ fn the_noise_of_each_way_down_is_what_the_model_says() {
     let over = |period: f64| job.values.iter().map(move |&m| m as f64 / period);
     // The model takes every slot of the ring to be at the bound, and the input to be a product.
     let mut all: Vec<f64> = over(1.0).collect();
-    all.resize(hub.parameters().ckks().slots(), 32768.0);
+    let rest = hub.parameters().ckks().slots() - SLOTS;
+    let signs = Job::random(0..=1, rest, rest, 5).values;
+    all.extend(signs.iter().map(|&bit| 65536.0 * bit as f64 - 32768.0));
     let x = hub.ckks().mul_constant(&SMALL.reals(&all), 1.0).unwrap();
     let y = SMALL.integers(&job.values);
     for period in [65536.0, 1e9] {

@@ -1,5 +1,10 @@
-//! Bridges from CKKS to the [`tfhe`] crate: chosen slots become its ciphertexts, and a wide
-//! [`Sign`] is taken there. The server decrypts nothing and holds no secret.
+//! Bridges between CKKS, BFV and the [`tfhe`] crate. The server decrypts nothing and holds no
+//! secret.
+//!
+//! - A [`Hub`] has all six bridges, the [`TorusForm`] that they pass through, and lookups that take
+//!   slots to TFHE and back.
+//! - [`TfheIntegers`] turn into `tfhe`'s own types, and an [`IntegerTable`] maps them.
+//! - A [`Descent`] or a [`Sign`] goes one way, from any CKKS parameters and with far smaller keys:
 //!
 //! ```
 //! use chimera_ckks::{Bits, Evaluator, SecretKey, Spec};
@@ -23,8 +28,8 @@
 //!
 //! # Security
 //!
-//! **Whoever holds the [`TfheSecretKey`] and the [`BridgeKey`] can recover the CKKS secret**,
-//! because the bridge key encrypts one under the other. The CKKS secret is then no stronger than
+//! **Whoever holds the [`TfheSecretKey`] and the [`BridgeKey`] can recover the CKKS and BFV
+//! secret**, because the bridge key encrypts one under the other. That secret is then no stronger than
 //! [`TFHE_PARAMETERS`], which is 128 bits. `tfhe` does not wipe its working memory.
 //!
 //! # Sources

@@ -126,7 +126,8 @@ class ExactArithmetic(FastRace):
     peer: Peer
 
     def opponent(self, name: str, ours: Driver) -> tuple[str, Command]:
-        return self.peer.name, [*self.peer.install(), name, f"{ours.ask('depth'):.0f}"]
+        operation, depth = name.removesuffix("-largest"), ours.ask("depth")
+        return self.peer.name, [*self.peer.install(), operation, f"{depth:.0f}"]
 
     def check(self, driver: Driver) -> Figures:
         return {"wrong": no_wrong_value(driver), "depth": driver.ask("depth")}

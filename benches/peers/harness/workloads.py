@@ -42,13 +42,17 @@ WORKLOADS: Mapping[str, Workload] = {
     "bootstrap-17x35": Bootstrap(POULPY, min_usable_bits=595, min_bits=20),
     "lookup-4": Lookup(OPENFHE_LOOKUP),
     "lookup-8": Lookup(OPENFHE_LOOKUP),
-    "bfv-mul-15": ExactArithmetic(SEAL),
-    "bfv-rotate-15": ExactArithmetic(SEAL),
+    **{
+        f"bfv-{op}-15{size}": ExactArithmetic(SEAL)
+        for size in ("", "-largest")
+        for op in ("mul", "rotate")
+    },
     "bfv-rgsw-mul-15": ExternalProduct("bfv-mul-15", exact=True),
     "ckks-to-tfhe-1024": Crossing(OPENFHE_SWITCH, rounds=9),
     "tfhe-to-ckks-1024": Crossing(OPENFHE_SWITCH, our_bits=16, thread_rounds=3),
     "compare-16": Crossing(OPENFHE_SWITCH, thread_rounds=3),
     "argmin-16": Crossing(OPENFHE_SWITCH, thread_rounds=3),
+    "argmin-16-tournament": Alone(16),
     "ckks-to-radix-1024": Alone(1024),
     "pack-32768": Alone(32768, Published("HERMES", value_s=0.31e-3)),
     "gwas-idash": IdashGwas("Kim et al.", compute_s=63.0, whole_s=100.0),

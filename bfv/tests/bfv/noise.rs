@@ -80,3 +80,22 @@ fn a_zero_weight_does_not_hide_a_repeated_factor() {
     }
     assert!(server.mul_constant(&x, 0).unwrap().budget().is_finite());
 }
+
+/// So has x + y − y.
+#[test]
+fn a_cancelled_term_does_not_hide_a_repeated_factor() {
+    let server = Evaluator::traced(&Spec::new(11).build().unwrap());
+    let x = server.input(Encoding::Slots);
+    let [mut renewed, mut cancelled] = [x.clone(), x.clone()];
+    for _ in 0..9 {
+        let same = server
+            .sub(&server.add(&x, &cancelled).unwrap(), &cancelled)
+            .unwrap();
+        cancelled = server.mul(&cancelled, &same).unwrap();
+        // A factor with as much noise, whose mask is new each time.
+        renewed = server
+            .mul(&renewed, &server.mul_constant(&renewed, 2).unwrap())
+            .unwrap();
+    }
+    assert!(cancelled.budget() < renewed.budget() - 2.0);
+}

@@ -45,8 +45,8 @@ kinds! {
     BfvCiphertext = 11, "a BFV ciphertext";
     BfvPlaintext = 12, "a BFV plaintext";
     BfvFactor = 13, "an encrypted BFV factor";
-    CkksFactor = 15, "an encrypted CKKS factor";
-    HubParameters = 16, "a hub's parameter set";
+    CkksFactor = 14, "an encrypted CKKS factor";
+    HubParameters = 15, "a hub's parameter set";
 }
 
 impl Kind {

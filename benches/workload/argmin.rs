@@ -1,8 +1,6 @@
 //! The least of sixteen 17-bit values, by polynomials.
 
-use chimera_he::ckks::{
-    Argmin, Bits, Ciphertext, Complex64, Encrypted, Evaluator, SecretKey, Spec,
-};
+use chimera_he::ckks::{Argmin, Bits, Ciphertext, Complex64, Encrypted, Evaluator, SecretKey};
 
 use super::bridge::{WIDE, random};
 use super::{Builder, Result, Workload, named, slot_errors};
@@ -26,7 +24,7 @@ struct AllPairs {
 impl AllPairs {
     fn new() -> Result<Self> {
         let argmin = Argmin::new(COUNT, 0.0..=(WIDE - 1) as f64, 1.0, PRECISION)?;
-        let parameters = Spec::new(argmin.depth(), 47.0).build()?;
+        let parameters = argmin.spec().build()?;
         let (secret, tracer) = (
             SecretKey::generate(&parameters)?,
             Evaluator::traced(&parameters),

@@ -69,15 +69,15 @@ impl Job {
     /// `inputs` encrypts, and gives the timed step and what it should yield.
     fn new(
         spec: &HubSpec,
-        route: Route,
+        routes: &[Route],
         inputs: impl FnOnce(&HubSecrets, &Hub) -> Result<(Step, Vec<i64>)>,
     ) -> Result<Self> {
         let parameters = spec.build()?;
         let secrets = HubSecrets::generate(&parameters)?;
-        let hub = Hub::new(&parameters, secrets.keys(&[route])?)?;
+        let hub = Hub::new(&parameters, secrets.keys(routes)?)?;
         let (step, expected) = inputs(&secrets, &hub)?;
         Ok(Self {
-            key_bytes: parameters.key_bytes(&[route])?,
+            key_bytes: parameters.key_bytes(routes)?,
             route: None,
             secrets,
             hub,
@@ -142,7 +142,7 @@ fn encrypt(secrets: &HubSecrets, values: &[i64]) -> Result<Ciphertext> {
 /// A bit in each slot. If `noisy`, they are the outputs of lookups.
 fn bits_to_ckks(spec: &HubSpec, noisy: bool) -> Result<Job> {
     let count = spec.slots;
-    Job::new(spec, Route::TfheToCkks, |secrets, hub| {
+    Job::new(spec, &[Route::TfheToCkks], |secrets, hub| {
         let (mut bits, slots) = (random(count, 2, 1), Vec::from_iter(0..count));
         let mut x = secrets.tfhe().encrypt(&bits, Width::BOOL)?;
         if noisy {
@@ -165,7 +165,7 @@ fn shallow(slots: usize, ckks_levels: usize) -> HubSpec {
 }
 
 fn compare() -> Result<Job> {
-    let job = Job::new(&shallow(16, 0), Route::CkksLookups, |secrets, _| {
+    let job = Job::new(&shallow(16, 0), &[Route::CkksLookups], |secrets, _| {
         let [a, b] = [1, 2].map(|seed| random(16, WIDE, seed));
         let (x, y, grid) = (
             encrypt(secrets, &a)?,
@@ -184,7 +184,7 @@ fn compare() -> Result<Job> {
 }
 
 fn argmin() -> Result<Job> {
-    let job = Job::new(&shallow(16, 6), Route::CkksLookups, |secrets, _| {
+    let job = Job::new(&shallow(16, 6), &[Route::CkksLookups], |secrets, _| {
         let values = random(16, WIDE, 1);
         let (x, grid) = (encrypt(secrets, &values)?, Grid::integers(0..=WIDE - 1)?);
         let slots = Vec::from_iter(0..16);
@@ -199,9 +199,10 @@ fn argmin() -> Result<Job> {
     Ok(Job { route, ..job })
 }
 
-/// `count` unsigned 16-bit integers over one bridge of a hub with so many `slots`.
+/// `count` unsigned 16-bit integers over one bridge of a hub with so many `slots`, which holds the
+/// keys of every route.
 fn crossing(route: Route, slots: usize, count: usize) -> Result<Job> {
-    Job::new(&HubSpec::new(slots), route, |secrets, _| {
+    Job::new(&HubSpec::new(slots), &Route::ALL, |secrets, _| {
         let (values, slots) = (random(count, 1 << 16, 1), Vec::from_iter(0..count));
         let (grid, reals) = (
             Grid::integers(Width::U16.range())?,

@@ -5,13 +5,27 @@ use chimera_torus::{Chain, Security};
 
 use crate::{Error, Parameters, Result};
 
-const SCALE_BITS: std::ops::RangeInclusive<f64> = 20.0..=60.0;
+const SCALE_BITS: std::ops::RangeInclusive<f64> = LEAST_SCALE_BITS..=60.0;
 /// A level's scale may miss its target by this much, where suitable primes are sparse.
 const SCALE_TOLERANCE_BITS: f64 = 1.0;
 /// More than the rounding error in the logarithm of any modulus.
 const ROUNDING_BITS: f64 = 1e-9;
 /// No ring of a smaller degree is secure.
 const LEAST_SECURE_LOG_DEGREE: u32 = 10;
+
+/// The least scale of a level, and the least that one may take from the modulus.
+pub(crate) const LEAST_SCALE_BITS: f64 = 20.0;
+pub(crate) const LEAST_DROP_BITS: f64 = 14.0;
+
+/// Raises each scale as far as its level needs to stand above the one before.
+pub(crate) fn keep_apart(mut below: f64, scales: &mut [f64]) {
+    for scale in scales {
+        *scale = scale
+            .max(LEAST_SCALE_BITS)
+            .max((below + LEAST_DROP_BITS) / 2.0);
+        below = *scale;
+    }
+}
 
 /// What to build parameters for.
 #[derive(Clone, Debug, PartialEq)]

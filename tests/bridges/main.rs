@@ -2,6 +2,7 @@
 
 mod files;
 mod full;
+mod interop;
 mod lookups;
 mod properties;
 mod refusals;

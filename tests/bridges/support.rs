@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use chimera_he::tfhe_bridge::{Grid, Hub, HubSecrets, HubSpec, Route, TfheIntegers};
+use chimera_he::tfhe_bridge::tfhe::{ClientKey, ConfigBuilder};
+use chimera_he::tfhe_bridge::{Grid, Hub, HubSecrets, HubSpec, Route, TfheIntegers, TfheSecretKey};
 use chimera_he::{bfv, ckks};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
@@ -13,6 +14,9 @@ pub const T: i64 = 65537;
 pub const U16: RangeInclusive<i64> = 0..=65535;
 pub const I16: RangeInclusive<i64> = -32768..=32767;
 
+/// A user's own key, which every hub here is linked to.
+pub static CLIENT_KEY: LazyLock<ClientKey> =
+    LazyLock::new(|| ClientKey::generate(ConfigBuilder::default()));
 /// Few slots make each crossing quick. The ring, the levels and the security are the default's.
 pub static SMALL: LazyLock<Parties> =
     LazyLock::new(|| Parties::new(&HubSpec::new(SLOTS), &Route::ALL));
@@ -38,7 +42,9 @@ pub struct Parties {
 impl Parties {
     pub fn new(spec: &HubSpec, routes: &[Route]) -> Self {
         let parameters = spec.build().unwrap();
-        let secrets = HubSecrets::generate(&parameters).unwrap();
+        let ckks = ckks::SecretKey::generate(parameters.ckks()).unwrap();
+        let secrets =
+            HubSecrets::new(&parameters, ckks, TfheSecretKey::link(&CLIENT_KEY).unwrap()).unwrap();
         let hub = Hub::new(&parameters, secrets.keys(routes).unwrap()).unwrap();
         Self { secrets, hub }
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from itertools import permutations
 from typing import Protocol
 
 from .alone import Alone, Published
@@ -50,10 +51,15 @@ WORKLOADS: Mapping[str, Workload] = {
     "bfv-rgsw-mul-15": ExternalProduct("bfv-mul-15", exact=True),
     "ckks-to-tfhe-1024": Crossing(OPENFHE_SWITCH, rounds=9),
     "tfhe-to-ckks-1024": Crossing(OPENFHE_SWITCH, our_bits=16, thread_rounds=3),
+    "tfhe-to-ckks-1024-deep": Alone(1024),
     "compare-16": Crossing(OPENFHE_SWITCH, thread_rounds=3),
     "argmin-16": Crossing(OPENFHE_SWITCH, thread_rounds=3),
     "argmin-16-tournament": Alone(16),
     "ckks-to-radix-1024": Alone(1024),
     "pack-32768": Alone(32768, Published("HERMES", value_s=0.31e-3)),
+    **{
+        f"bridge-{a}-to-{b}": Alone(4096 if "tfhe" in (a, b) else 32768)
+        for a, b in [*permutations(("ckks", "bfv", "tfhe"), 2), ("bfv", "bfv")]
+    },
     "gwas-idash": IdashGwas("Kim et al.", compute_s=63.0, whole_s=100.0),
 }

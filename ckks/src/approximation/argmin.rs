@@ -8,7 +8,13 @@ use std::ops::RangeInclusive;
 use super::Approximation;
 use super::request::Request;
 use crate::evaluator::require_levels;
-use crate::{Bits, Engine, Error, Evaluator, Plaintext, Result, Value};
+use crate::{Bits, Engine, Error, Evaluator, Plaintext, Result, Spec, Value};
+
+const LOG_DEGREE: u32 = 16;
+/// Twenty deviations of a rounding in that ring are within a quarter of a gap of 2^this/scale.
+const NOISE_BITS: f64 = 20.0;
+/// A plaintext's rounding is so many bits smaller than a ciphertext's.
+const WIDTH_BITS: f64 = 7.0;
 
 /// Marks the least of up to 128 values. Its time does not depend on how many there are.
 #[derive(Clone, Debug)]
@@ -69,6 +75,26 @@ impl Argmin {
     /// The levels that [`Self::evaluate`] takes.
     pub fn depth(&self) -> usize {
         self.step.depth() + self.columns().ilog2() as usize + 2
+    }
+
+    /// Parameters with just the levels and scales that this takes, in the ring of degree 2^16.
+    pub fn spec(&self) -> Spec {
+        let mut scales = self.step.scale_bits(LOG_DEGREE);
+        let (result, input) = (scales[0], scales[scales.len() - 1]);
+        scales.splice(0..0, vec![result; self.columns().ilog2() as usize + 1]);
+        // Before the step, the roundings of 2m copies add up, and the mask's meets whole values.
+        let copies = (2.0 * self.columns() as f64).sqrt();
+        let needed = (copies / self.gap).log2() + NOISE_BITS;
+        let last = scales.len() - 1;
+        scales[last] = input.max(needed);
+        scales.push(
+            scales[last].max(needed + (self.width.log2() - WIDTH_BITS).max(-self.width.log2())),
+        );
+        Spec {
+            scale_bits: scales,
+            headroom_bits: 3.0,
+            ..Spec::new(0, 0.0).with_log_degree(LOG_DEGREE)
+        }
     }
 
     /// 1 in the first slot that has the least value, and 0 in every other slot. Times x, or times

@@ -16,12 +16,14 @@ mod sign;
 
 pub use argmin::Argmin;
 use chimera_torus::noise;
+use chimera_torus::ring::LOG_DEGREES;
 pub use comparison::Comparison;
 
 use self::circuit::{Candidate, Circuit};
 use self::request::{NOISE_SHARE, Request};
 use self::sensitivity::Profile;
 use crate::evaluator::require_levels;
+use crate::spec::keep_apart;
 use crate::{Bits, Engine, Error, Evaluator, KeyPlan, Parameters, Result, Value};
 
 /// The deviations of noise that are allowed for. A slot's noise has a Laplace tail, and passes k
@@ -128,6 +130,24 @@ impl Approximation {
         self.circuit.evaluate(evaluator, &input)
     }
 
+    /// The deviation that noise may have in the result.
+    fn allowed_noise(&self) -> f64 {
+        let tolerance = request::tolerance(self.precision);
+        (NOISE_SHARE * tolerance).min(tolerance - self.error) / TAIL
+    }
+
+    /// Scales that are just enough in the ring of degree 2^`log_degree`, from the result's level
+    /// up to the input's, for [`crate::Spec::scale_bits`]. They fall as the function flattens.
+    pub fn scale_bits(&self, log_degree: u32) -> Vec<f64> {
+        let degree = 1usize << log_degree.min(*LOG_DEGREES.end());
+        // Each level has an equal share, and a product has up to twice a rounding's variance.
+        let variance = noise::rounding(degree) * (degree * self.profile.gains.len()) as f64;
+        let bits = |gain: &f64| ((variance * gain).sqrt() / self.allowed_noise()).log2() + 0.25;
+        let mut scales: Vec<f64> = self.profile.gains.iter().rev().map(bits).collect();
+        keep_apart(0.0, &mut scales);
+        scales
+    }
+
     /// Whether an input at `level` can be evaluated to the precision promised. If not, the error
     /// is [`Error::TooFewLevels`], [`Error::Overflow`] or [`Error::ScaleTooSmall`].
     pub fn check(&self, parameters: &Parameters, level: usize) -> Result<()> {
@@ -141,8 +161,7 @@ impl Approximation {
             .rev()
             .map(|at| step_noise(parameters, at, at == level));
         let steps = steps.collect::<Result<Vec<_>>>()?;
-        let tolerance = request::tolerance(self.precision);
-        let allowed = (NOISE_SHARE * tolerance).min(tolerance - self.error) / TAIL;
+        let allowed = self.allowed_noise();
         if self.profile.deviation(|depth| steps[depth]) <= allowed {
             return Ok(());
         }

@@ -16,6 +16,7 @@ use super::sine::Sine;
 use super::spec::Function;
 use super::{Bootstrap, BootstrapSpec, Series};
 use crate::linear::fourier::{Direction, stage_layers};
+use crate::spec::{LEAST_DROP_BITS, LEAST_SCALE_BITS, keep_apart};
 use crate::{Error, Result};
 
 /// Bits of precision below the bound.
@@ -27,19 +28,6 @@ const MAX_FUNCTIONS: usize = 256;
 /// A stage takes this many layers: more on the way down, where the modulus is small.
 const LAYERS_DOWN: u32 = 5;
 const LAYERS_UP: u32 = 4;
-/// The least scale of a level, and the least that one may take from the modulus.
-const LEAST_SCALE_BITS: f64 = 20.0;
-const LEAST_DROP_BITS: f64 = 14.0;
-
-/// Raises each scale as far as its level needs to stand above the one before.
-pub(super) fn keep_apart(mut below: f64, scales: &mut [f64]) {
-    for scale in scales {
-        *scale = scale
-            .max(LEAST_SCALE_BITS)
-            .max((below + LEAST_DROP_BITS) / 2.0);
-        below = *scale;
-    }
-}
 
 #[derive(Debug)]
 pub(super) enum Periodic {

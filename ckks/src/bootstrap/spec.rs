@@ -2,10 +2,11 @@
 
 use chimera_torus::ring::LOG_DEGREES;
 
-use super::design::{Design, keep_apart};
+use super::design::Design;
 use super::fitted::Fitted;
 use super::{Bootstrap, Series};
 use crate::parameters::WORD_SNAP_BITS;
+use crate::spec::keep_apart;
 use crate::{Bits, Error, Result, Spec};
 
 /// No smaller ring can hold a sparse secret's key.

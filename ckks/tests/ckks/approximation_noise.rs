@@ -151,3 +151,25 @@ fn the_stated_costs_are_those_traced_for_a_lazy_input() {
         );
     }
 }
+
+#[test]
+fn the_advised_scales_are_enough_and_two_bits_fewer_are_not() {
+    let functions = [
+        Approximation::sigmoid(-8.0..=8.0, Bits(12)),
+        Approximation::sign(-1.0..=1.0, 0.01, Bits(10)),
+        Approximation::inverse(1.0..=100.0, Bits(12)),
+    ];
+    for function in functions.map(Result::unwrap) {
+        let check = |less: f64| {
+            let mut spec = Spec::new(0, 0.0).with_log_degree(16);
+            spec.scale_bits = function
+                .scale_bits(16)
+                .iter()
+                .map(|bits| bits - less)
+                .collect();
+            function.check(&spec.build().unwrap(), function.depth())
+        };
+        check(0.0).unwrap();
+        assert!(matches!(check(2.0), Err(Error::ScaleTooSmall { .. })));
+    }
+}

@@ -20,10 +20,7 @@ fn the_first_least_value_is_marked_for_every_count_in_simulation() {
     let mut random = SmallRng::seed_from_u64(1);
     for count in [2, 3, 4, 7, 16, 33, 128] {
         let argmin = Argmin::new(count, -2.0..=5.0, 1.0, Bits(10)).unwrap();
-        let parameters = Spec::new(argmin.depth(), 47.0)
-            .with_log_degree(16)
-            .build()
-            .unwrap();
+        let parameters = argmin.spec().build().unwrap();
         let simulator = Evaluator::simulated(&parameters, 0);
         let drawn: Vec<f64> = (0..count)
             .map(|_| random.random_range(-2..=5).into())
@@ -43,7 +40,7 @@ fn the_first_least_value_is_marked_for_every_count_in_simulation() {
 fn neighbours_among_seventeen_bit_values_are_told_apart() {
     let values = [131071.0, 70001.0, 70000.0, 70000.0, 99999.0];
     let argmin = Argmin::new(values.len(), 0.0..=131071.0, 1.0, Bits(10)).unwrap();
-    let parameters = Spec::new(argmin.depth(), 47.0).build().unwrap();
+    let parameters = argmin.spec().build().unwrap();
     let tracer = Evaluator::traced(&parameters);
     argmin
         .evaluate(&tracer, &tracer.input(argmin.depth()).unwrap())

@@ -85,7 +85,12 @@ fn the_noise_of_each_way_down_is_what_the_model_says() {
     );
 
     // These blocks are the outputs of lookups, as the model assumes.
-    let signs = hub.exceeds(&y, &y, &job.slots, &Grid::integers(0..=1).unwrap());
+    let signs = hub.exceeds(
+        &SMALL.integers(&[0]),
+        &SMALL.integers(&[1]),
+        &job.slots,
+        &Grid::integers(0..=1).unwrap(),
+    );
     let form = hub
         .tfhe_to_torus(&signs.unwrap(), &job.slots)
         .unwrap()

@@ -47,6 +47,8 @@ fn signed_sixteen_bits_go_round_it_the_other_way() {
 fn the_ends_of_both_sixteen_bit_ranges_leave_bfv() {
     SMALL.travel(&[Bfv, Tfhe], &Job::random(I16, SLOTS, SLOTS, 3));
     SMALL.travel(&[Bfv, Ckks], &Job::random(U16, SLOTS, SLOTS, 4));
+    // The widest grid that needs no correction, away from zero.
+    SMALL.travel(&[Bfv, Ckks], &Job::random(26214..=65535, 40, SLOTS, 5));
 }
 
 /// x·y + z, slot by slot.

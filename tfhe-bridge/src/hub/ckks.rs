@@ -2,6 +2,7 @@
 
 use chimera_ckks::{Ciphertext, Encrypted, Engine, Evaluator, Plaintext, Value, require_levels};
 
+use super::digits::{block_error, radix};
 use super::parameters::Circuits;
 use super::{Hub, TorusForm};
 use crate::descent::rounding_variance;
@@ -70,19 +71,18 @@ impl Hub {
         (self.circuits()).masked_descent(&self.ckks, x, slots, (period.recip(), bound))
     }
 
-    /// Σ block·turns on the torus, for blocks from an ascent, which are within `error` of 0 to 3.
-    pub(super) fn descend(&self, terms: &[(&Ciphertext, f64)], error: f64) -> Result<TorusForm> {
+    /// The points `turns`·Σ blockᵢ·4^i, for blocks that were cut.
+    pub(super) fn descend(&self, blocks: &[Ciphertext], turns: f64) -> Result<TorusForm> {
         let descent = &self.circuits().descent;
-        let total: f64 = terms.iter().map(|term| term.1.abs()).sum();
-        let noise = descent.shape.noise(3.0 * total, true)?.plus(Noise {
-            bounded: error * total,
+        let largest = turns * (radix(blocks.len()) - 1.0);
+        let noise = descent.shape.noise(largest, true)?.plus(Noise {
+            bounded: block_error() * largest / 3.0,
             ..Noise::default()
         });
-        let scaled = terms
-            .iter()
-            .map(|&(x, turns)| (x, turns / descent.shape.turns()));
-        let sum = (self.ckks).combination(&scaled.collect::<Vec<_>>(), descent.shape.depth)?;
-        descent.apply(&self.ckks, &sum, terms[0].1, noise)
+        let weights = (0..).map(|i| radix(i) * turns / descent.shape.turns());
+        let terms: Vec<_> = blocks.iter().zip(weights).collect();
+        let sum = self.ckks.combination(&terms, descent.shape.depth)?;
+        descent.apply(&self.ckks, &sum, turns, noise)
     }
 
     /// x·scale + offset in the chosen slots, and zero in the others. It takes a level.

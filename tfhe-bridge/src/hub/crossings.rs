@@ -3,7 +3,7 @@
 use chimera_bfv::Ciphertext as Integers;
 use chimera_ckks::Ciphertext as Reals;
 
-use super::digits::{block_error, radix};
+use super::digits::radix;
 use super::{Hub, Route, TorusForm};
 use crate::{Error, Grid, Result, TfheIntegers, Width};
 
@@ -42,36 +42,32 @@ impl Hub {
     pub fn bfv_to_tfhe(&self, x: &Integers, slots: &[usize], grid: &Grid) -> Result<TfheIntegers> {
         self.require(Route::BfvToTfhe)?;
         let width = grid.width()?;
-        if let Some(form) = self.bfv_to_steps(x, slots, width)? {
+        if let Some(form) = self.bfv_to_steps(x, slots, grid)? {
             return self.torus_to_tfhe(&form, slots, width);
         }
-        // Rounding u/t gives h = u or u − 1, and u/t + h/(2^16·t) is u/2^16 to within 2^-32.
-        let (form, least) = self.bfv_from_least(x, slots, width)?;
-        let (blocks, guard) = self.round_to_blocks(&form, width.blocks())?;
-        let all = radix(width.blocks());
-        let terms =
-            (blocks[guard..].iter().enumerate()).map(|(i, h)| (h, radix(i) / all * form.factor));
-        let exact = form.add(&self.descend(&terms.collect::<Vec<_>>(), block_error())?)?;
-        self.blocks_to_tfhe(
-            &self.cut_exact(exact.add_constant(least / all)?)?,
-            slots,
-            width,
-        )
+        let least = *width.range().start() as f64;
+        let exact = self.corrected(x, slots, least)?.exact;
+        let exact = exact.add_constant(least / radix(width.blocks()))?;
+        self.blocks_to_tfhe(&self.cut_exact(exact, width.blocks())?, slots, width)
     }
 
     /// Each chosen slot, as the integer of the grid that it is modulo t, times the grid's step.
     pub fn bfv_to_ckks(&self, x: &Integers, slots: &[usize], grid: &Grid) -> Result<Reals> {
         self.require(Route::BfvToCkks)?;
         let (width, step) = (grid.width()?, grid.step());
-        if let Some(form) = self.bfv_to_steps(x, slots, width)? {
+        if let Some(form) = self.bfv_to_steps(x, slots, grid)? {
             return self.torus_to_ckks(&form, slots, width, step);
         }
-        // With their guard, the blocks are the point u/t itself, and half a step.
-        let (form, least) = self.bfv_from_least(x, slots, width)?;
-        let (blocks, _) = self.round_to_blocks(&form, width.blocks())?;
-        let per_block = |blocks| step / form.factor / radix(blocks);
-        let least = least * step - per_block(width.blocks()) / 2.0;
-        self.blocks_to_ckks(&blocks, slots, per_block(blocks.len()), least)
+        let least = *width.range().start() as f64;
+        let Corrected {
+            exact,
+            near,
+            mut blocks,
+        } = self.corrected(x, slots, least)?;
+        // Blocks that are only summed need no carries, so one more digit, u − h, is enough.
+        let shortfall = self.cut_exact(exact.sub(&near)?, 2)?.remove(0);
+        blocks[0] = self.ckks.add(&blocks[0], &shortfall)?;
+        self.blocks_to_ckks(&blocks, slots, least, step)
     }
 
     /// The grid's integers, over so many `steps` to a turn.
@@ -86,45 +82,54 @@ impl Hub {
         self.ckks_to_torus(x, slots, steps * grid.step(), bound)
     }
 
-    /// Points near m/P for P = 4^blocks, or `None` if the width takes nearly all of t = 65537.
+    /// Points near m/P for P = 4^blocks, or `None` if the grid takes nearly all of t = 65537.
     ///
     /// With c = round(t/P), the point c·m/t drifts from m/P by m·(c·P − t)/t steps.
     fn bfv_to_steps(
         &self,
         x: &Integers,
         slots: &[usize],
-        width: Width,
+        grid: &Grid,
     ) -> Result<Option<TorusForm>> {
-        let (modulus, all) = (
-            self.parameters.bfv().plaintext_modulus(),
-            radix(width.blocks()),
-        );
-        let (t, (start, end)) = (modulus as f64, width.range().into_inner());
+        let (t, width) = (self.check_fits_bfv(grid.range())?, grid.width()?);
+        let all = radix(width.blocks());
         let multiple = (t / all).round();
         let drift = (multiple * all - t) / t;
-        let most = drift.abs() * (end - start) as f64 / 2.0;
+        let most = drift.abs() * grid.spread() as f64 / 2.0;
         if multiple > 0.0 && most <= MAX_DRIFT {
             let mut form = self.bfv_multiple_to_torus(x, slots, multiple as i64)?;
             form.noise.bounded += most / all;
-            Ok(Some(
-                form.add_constant(-drift * (start + end) as f64 / 2.0 / all)?,
-            ))
+            let middle = *grid.range().start() as f64 + grid.spread() as f64 / 2.0;
+            form.add_constant(-drift * middle / all).map(Some)
         } else if t == all + 1.0 && width.blocks() == Width::U16.blocks() {
             Ok(None)
         } else {
-            self.check_fits_bfv(start..=end)?;
+            let modulus = t as u64;
             Err(Error::UnsuitedModulus { modulus, width })
         }
     }
 
-    /// The points u/t, where u counts from the width's least value, and that value.
-    fn bfv_from_least(
-        &self,
-        x: &Integers,
-        slots: &[usize],
-        width: Width,
-    ) -> Result<(TorusForm, f64)> {
-        let (form, least) = (self.bfv_to_torus(x, slots)?, *width.range().start() as f64);
-        Ok((form.add_constant(-least * form.factor)?, least))
+    /// For u = m − `least`: rounding u/t to 16 bits gives h = u or u − 1, and u/t + h/(2^16·t) is
+    /// u/2^16 to within 2^-32.
+    fn corrected(&self, x: &Integers, slots: &[usize], least: f64) -> Result<Corrected> {
+        let (form, count) = (self.bfv_to_torus(x, slots)?, Width::U16.blocks());
+        let form = form.add_constant(-least * form.factor)?;
+        let near = self.round(&form, radix(count))?;
+        let blocks = self.cut_exact(near.clone(), count)?;
+        let exact = form.add(&self.descend(&blocks, form.factor / radix(count))?)?;
+        Ok(Corrected {
+            exact,
+            near,
+            blocks,
+        })
     }
+}
+
+/// Values of 16 bits on their way out of t = 65537.
+struct Corrected {
+    /// The points u/2^16.
+    exact: TorusForm,
+    /// The points h/2^16, and the blocks of h.
+    near: TorusForm,
+    blocks: Vec<Reals>,
 }

@@ -7,15 +7,15 @@
 
 use chimera_ckks::Ciphertext;
 use chimera_torus::noise;
-use chimera_torus::rlwe::RaiseKey;
 
 use super::parameters::BLOCK_PRECISION;
 use super::{Hub, TorusForm};
+use crate::grid::checked_step;
 use crate::noise::Noise;
 use crate::{Error, Grid, Result, Width};
 
 /// The blocks below the step.
-pub(super) const GUARD_BLOCKS: usize = 4;
+const GUARD_BLOCKS: usize = 4;
 
 /// 4^`blocks`.
 pub(super) fn radix(blocks: usize) -> f64 {
@@ -28,12 +28,12 @@ pub(super) fn block_error() -> f64 {
 }
 
 /// The lowest blocks of y, for points y/M.
-pub(super) struct Cut {
+struct Cut {
     modulus: f64,
     /// The points, less all but the last two blocks.
     rest: TorusForm,
     /// The least significant first, each repeated through the slots.
-    pub blocks: Vec<Ciphertext>,
+    blocks: Vec<Ciphertext>,
 }
 
 impl Hub {
@@ -56,21 +56,17 @@ impl Hub {
 
     /// The points, less every block that was cut.
     fn remainder(&self, cut: &Cut) -> Result<TorusForm> {
-        let last = cut.blocks.len().saturating_sub(2)..cut.blocks.len();
-        if last.is_empty() {
+        let Some(last) = cut.blocks.len().checked_sub(2) else {
             return Ok(cut.rest.clone());
-        }
-        let terms = last.map(|i| (&cut.blocks[i], radix(i) / cut.modulus));
-        (cut.rest).sub(&self.descend(&terms.collect::<Vec<_>>(), block_error())?)
+        };
+        (cut.rest).sub(&self.descend(&cut.blocks[last..], radix(last) / cut.modulus)?)
     }
 
     /// Exact points y/M with M = `steps`·4^`guard`, where y less its guard blocks is the nearest
     /// count of steps. A form that is too noisy for its steps is refused.
     fn snap(&self, form: &TorusForm, steps: f64, guard: usize) -> Result<TorusForm> {
-        let (parameters, excess) = (
-            self.parameters.ckks(),
-            form.error() * steps / (0.5 - Grid::DOUBT),
-        );
+        let parameters = self.parameters.ckks();
+        let excess = form.error() * steps / (0.5 - Grid::DOUBT);
         form.check_layout(&self.circuits().descent.coefficients)?;
         if excess > 1.0 {
             let (precision, excess_bits) = (steps.log2().round() as i32, excess.log2());
@@ -81,33 +77,28 @@ impl Hub {
         }
         let (basis, centred) = (parameters.modulus(0), form.add_constant(0.5 / steps)?);
         let (chain, keys) = (parameters.chain(), self.keys.rlwe());
-        let key: &RaiseKey = keys.raise(chain.words_covering(basis).len())?;
+        let key = keys.raise(chain.words_covering(basis).len())?;
         let snapped = key.snap(&[centred.rlwe()], (steps * radix(guard)) as u64, basis)?;
         let variance = noise::key_switch(chain, chain.key_shape(basis)?, basis, basis);
         let noise = Noise::default().with_variance(variance / (2.0 * basis.bits()).exp2());
         form.with(&snapped[0], noise)
     }
 
-    /// The blocks of the nearest multiple of 1/4^`blocks`, after those of the guard, which are
-    /// counted too. Together they are the point plus half a step, to within 0.07 of a step.
+    /// The blocks of the nearest multiple of 1/4^`blocks`.
     pub(super) fn round_to_blocks(
         &self,
         form: &TorusForm,
         blocks: usize,
-    ) -> Result<(Vec<Ciphertext>, usize)> {
+    ) -> Result<Vec<Ciphertext>> {
         let guard = GUARD_BLOCKS + blocks % 2;
         let exact = self.snap(form, radix(blocks), guard)?;
-        Ok((
-            self.cut(exact, radix(guard + blocks), guard + blocks)?
-                .blocks,
-            guard,
-        ))
+        let mut cut = self.cut(exact, radix(guard + blocks), guard + blocks)?;
+        Ok(cut.blocks.split_off(guard))
     }
 
-    /// The blocks of points that are multiples of 1/4^8 already, to within 2^-29.
-    pub(super) fn cut_exact(&self, form: TorusForm) -> Result<Vec<Ciphertext>> {
-        let blocks = Width::U16.blocks();
-        Ok(self.cut(form, radix(blocks), blocks)?.blocks)
+    /// The lowest `blocks` of points that are multiples of 2^-16 already, to within 2^-29.
+    pub(super) fn cut_exact(&self, form: TorusForm, blocks: usize) -> Result<Vec<Ciphertext>> {
+        Ok(self.cut(form, radix(Width::U16.blocks()), blocks)?.blocks)
     }
 
     /// The nearest multiples of 1/`steps`, with almost no noise.
@@ -116,22 +107,18 @@ impl Hub {
         self.remainder(&self.cut(exact, steps * radix(GUARD_BLOCKS), GUARD_BLOCKS)?)
     }
 
-    /// (Σ blockᵢ·4^i)·`unit` + `least` in the chosen slots, which is at most `spread` above `least`.
+    /// (Σ blockᵢ·4^i + `least`)·`step` in the chosen slots, by way of a refresh.
     pub(super) fn blocks_to_ckks(
         &self,
         blocks: &[Ciphertext],
         slots: &[usize],
-        unit: f64,
         least: f64,
+        step: f64,
     ) -> Result<Ciphertext> {
-        let (gain, all) = (self.circuits().reals.gain(), radix(blocks.len()));
-        let terms =
-            (blocks.iter().enumerate()).map(|(i, block)| (block, 2.0 * gain * radix(i) / all));
-        let centred = self
-            .descend(&terms.collect::<Vec<_>>(), block_error())?
-            .add_constant(-gain)?;
-        let half = unit * all / 2.0;
-        self.place(&self.ascend_reals(centred)?, slots, half, least + half)
+        let (gain, half) = (self.circuits().reals.gain(), radix(blocks.len()) / 2.0);
+        let centred = self.descend(blocks, gain / half)?.add_constant(-gain)?;
+        let reals = self.ascend_reals(centred)?;
+        self.place(&reals, slots, half * step, (least + half) * step)
     }
 
     /// Rounds each chosen point to a multiple k of 1/4^blocks, for the blocks of `width`, and
@@ -143,18 +130,11 @@ impl Hub {
         width: Width,
         step: f64,
     ) -> Result<Ciphertext> {
-        let (step, lift) = (
-            crate::grid::checked_step(step)?,
-            f64::from(width.is_signed()) / 2.0,
-        );
+        let step = checked_step(step)?;
         form.coefficients_of(slots)?;
         self.circuits().reals.prepare(&self.ckks)?;
-        let (blocks, guard) = self.round_to_blocks(&form.add_constant(lift)?, width.blocks())?;
-        self.blocks_to_ckks(
-            &blocks[guard..],
-            slots,
-            step,
-            -lift * radix(width.blocks()) * step,
-        )
+        let lift = f64::from(width.is_signed()) / 2.0;
+        let blocks = self.round_to_blocks(&form.add_constant(lift)?, width.blocks())?;
+        self.blocks_to_ckks(&blocks, slots, -lift * radix(width.blocks()), step)
     }
 }

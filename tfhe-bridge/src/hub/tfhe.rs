@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use chimera_ckks::Ciphertext;
 use chimera_torus::noise;
 
-use super::digits::{block_error, radix};
+use super::digits::radix;
 use super::{Hub, Route, TorusForm};
 use crate::grid::checked_step;
 use crate::noise::Noise;
@@ -36,8 +36,7 @@ impl Hub {
     ) -> Result<TfheIntegers> {
         self.tfhe()?;
         form.coefficients_of(slots)?;
-        let (blocks, guard) = self.round_to_blocks(form, width.blocks())?;
-        self.blocks_to_tfhe(&blocks[guard..], slots, width)
+        self.blocks_to_tfhe(&self.round_to_blocks(form, width.blocks())?, slots, width)
     }
 
     /// Clean blocks have far less noise than a lookup's output, so they need none.
@@ -48,8 +47,8 @@ impl Hub {
         width: Width,
     ) -> Result<TfheIntegers> {
         let (bridge, mut values) = (self.tfhe()?, vec![Vec::new(); slots.len()]);
-        for block in blocks {
-            let form = self.descend(&[(block, 2.0 * MARGIN)], block_error())?;
+        for block in blocks.chunks(1) {
+            let form = self.descend(block, 2.0 * MARGIN)?;
             for (value, sample) in values.iter_mut().zip(bridge.extract(&form, slots)?) {
                 value.push(sample);
             }

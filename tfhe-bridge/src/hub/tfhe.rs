@@ -9,7 +9,7 @@ use super::digits::radix;
 use super::{Hub, Route, TorusForm};
 use crate::grid::checked_step;
 use crate::noise::Noise;
-use crate::parameter_set::{self, MARGIN};
+use crate::parameter_set::{self, STEP};
 use crate::{Error, Result, TfheIntegers, Width};
 
 /// `tfhe` puts the block b at b/32, and this many times that is b/4.
@@ -48,7 +48,7 @@ impl Hub {
     ) -> Result<TfheIntegers> {
         let (bridge, mut values) = (self.tfhe()?, vec![Vec::new(); slots.len()]);
         for block in blocks.chunks(1) {
-            let form = self.descend(block, 2.0 * MARGIN)?;
+            let form = self.descend(block, STEP)?;
             for (value, sample) in values.iter_mut().zip(bridge.extract(&form, slots)?) {
                 value.push(sample);
             }

@@ -1,11 +1,10 @@
 //! Minima and maxima by a tournament. Signs are taken in TFHE, one for each pair, and choices are
 //! made in the slots.
 
-use tfhe::core_crypto::prelude::LweCiphertextOwned;
-
 use super::{Hub, Vector};
-use crate::parameter_set::{self, DIMENSION, MARGIN, point};
-use crate::{Error, Grid, Result, TfheIntegers, Width};
+use crate::parameter_set::trivial;
+use crate::sign::booleans;
+use crate::{Error, Grid, Result};
 
 /// The least or greatest of some slots. Both vectors are zero beyond slot 0.
 #[derive(Clone, Debug)]
@@ -153,8 +152,7 @@ impl Tournament<'_> {
             true => (rival.value).exceeds(hub, &own.value, contested, &self.grid)?,
             false => (own.value).exceeds(hub, &rival.value, contested, &self.grid)?,
         };
-        let ones = vec![vec![one()]; conceded.len()];
-        let ones = TfheIntegers::from_samples(losses.key(), Width::BOOL, ones);
+        let ones = booleans(hub.tfhe()?, vec![trivial(1); conceded.len()]);
         let losses = V::from_tfhe(hub, &losses.concat(ones)?, &changing, 1.0)?;
         let choose = |own: V, rival: V| own.add(hub, &losses.mul(hub, &rival.sub(hub, &own)?)?);
         Ok(Extremum {
@@ -165,10 +163,4 @@ impl Tournament<'_> {
             )?,
         })
     }
-}
-
-/// The block 1, in the clear.
-fn one() -> LweCiphertextOwned<u64> {
-    let words = std::iter::repeat_n(0, DIMENSION).chain([point(2.0 * MARGIN)]);
-    parameter_set::sample(words.collect())
 }

@@ -6,9 +6,9 @@ pub(crate) mod windows;
 use std::fmt;
 
 use chimera_ckks::{Bits, Encrypted, Engine, Evaluator, Parameters, Simulated, Value};
-use tfhe::core_crypto::prelude::LweCiphertextOwned;
 
 use crate::descent::{Descent, Scaling, export_variance};
+use crate::parameter_set::Sample;
 use crate::{Bridge, Error, Result, TfheIntegers, TorusForm, Width};
 use windows::{REACH, Windows};
 
@@ -106,7 +106,7 @@ impl Sign {
 }
 
 /// Samples of 0 or 1 as a list.
-pub(crate) fn booleans(bridge: &Bridge, samples: Vec<LweCiphertextOwned<u64>>) -> TfheIntegers {
+pub(crate) fn booleans(bridge: &Bridge, samples: Vec<Sample>) -> TfheIntegers {
     let values = samples.into_iter().map(|sample| vec![sample]).collect();
     TfheIntegers::from_samples(bridge.key(), Width::BOOL, values)
 }

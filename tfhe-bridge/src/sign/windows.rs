@@ -21,9 +21,8 @@
 //! them together fail with probability below 2^-128.
 
 use chimera_ckks::Bits;
-use tfhe::core_crypto::prelude::LweCiphertextOwned;
 
-use crate::parameter_set::{self, MARGIN};
+use crate::parameter_set::{self, MARGIN, Sample};
 use crate::table::Table;
 use crate::{Bridge, Error, Result, Sign, TorusForm};
 
@@ -37,7 +36,7 @@ pub(crate) struct Windows {
     pub precision: Bits,
     windows: Vec<Table>,
     /// From the sum to a block of 0 or 1, which is the point 0 or 1/32.
-    verdict: Table,
+    pub verdict: Table,
 }
 
 impl Windows {
@@ -84,12 +83,7 @@ impl Windows {
     }
 
     /// For each of `slots`, the block that says whether its point is in (0, ½).
-    pub fn signs(
-        &self,
-        bridge: &Bridge,
-        form: &TorusForm,
-        slots: &[usize],
-    ) -> Result<Vec<LweCiphertextOwned<u64>>> {
+    pub fn signs(&self, bridge: &Bridge, form: &TorusForm, slots: &[usize]) -> Result<Vec<Sample>> {
         self.check(form.sample_noise().tail_variance())?;
         bridge.map_samples(form, slots, |sample| {
             self.is_positive(sample, |table, factor, terms| {

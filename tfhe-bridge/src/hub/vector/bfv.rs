@@ -4,16 +4,15 @@ use std::ops::RangeInclusive;
 
 use chimera_bfv::{Ciphertext, Evaluator, Plaintext, SlotMap};
 use tfhe::core_crypto::prelude::{
-    Cleartext, LweCiphertextOwned, Plaintext as Point, lwe_ciphertext_cleartext_mul_assign,
+    Cleartext, Plaintext as Point, lwe_ciphertext_cleartext_mul_assign,
     lwe_ciphertext_plaintext_sub_assign,
 };
 
 use super::{Operations, windows_down_to};
 use crate::hub::bfv::fetching;
-use crate::parameter_set::{MARGIN, point};
+use crate::parameter_set::{MARGIN, Sample, point};
 use crate::sign::booleans;
 use crate::sign::windows::{REACH, Windows};
-use crate::table::Table;
 use crate::{Grid, Hub, Result, Route, TfheIntegers};
 
 impl Hub {
@@ -24,7 +23,7 @@ impl Hub {
         x: &Ciphertext,
         slots: &[usize],
         (multiple, offset): (f64, f64),
-    ) -> Result<Vec<LweCiphertextOwned<u64>>> {
+    ) -> Result<Vec<Sample>> {
         let t = self.parameters.bfv().plaintext_modulus() as f64;
         let form = self.bfv_multiple_to_torus(x, slots, multiple as i64)?;
         windows.signs(self.tfhe()?, &form.add_constant(-offset / t)?, slots)
@@ -75,13 +74,12 @@ impl Operations for Ciphertext {
             half(&difference, 0.0)?,
         ];
         let [own, others, differences] = signs.map(Vec::into_iter);
-        let positive = Table::new(MARGIN, |_| MARGIN);
         // 2·own − 2·other + difference − ½ has the sign that is wanted.
         let decide = |((mut own, mut other), mut difference)| {
             lwe_ciphertext_cleartext_mul_assign(&mut own, Cleartext(2));
             lwe_ciphertext_cleartext_mul_assign(&mut other, Cleartext(2u64.wrapping_neg()));
             lwe_ciphertext_plaintext_sub_assign(&mut difference, Point(point(MARGIN)));
-            bridge.bootstrap(&positive, 1, &[own, other, difference])
+            bridge.bootstrap(&windows.verdict, 1, &[own, other, difference])
         };
         Ok(booleans(
             bridge,

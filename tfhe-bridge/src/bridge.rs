@@ -106,18 +106,9 @@ impl Bridge {
         slots: &[usize],
         map: impl Fn(LweCiphertextOwned<u64>) -> T + Sync,
     ) -> Result<Vec<T>> {
-        self.parameters.check_same(form.value().parameters())?;
-        self.export(form.value().data(), &form.coefficients_of(slots)?, map)
-    }
-
-    /// The same for chosen coefficients of any ciphertext under the RLWE secret.
-    pub(crate) fn export<T: Send>(
-        &self,
-        ciphertext: &rlwe::Ciphertext,
-        coefficients: &[usize],
-        map: impl Fn(LweCiphertextOwned<u64>) -> T + Sync,
-    ) -> Result<Vec<T>> {
-        let exported = self.export.export(ciphertext)?;
+        self.parameters.check_same(form.value.parameters())?;
+        let coefficients = form.coefficients_of(slots)?;
+        let exported = self.export.export(form.rlwe())?;
         (coefficients.par_iter())
             .map(|&coefficient| Ok(map(to_tfhe(exported.sample(coefficient)?)?)))
             .collect()

@@ -59,10 +59,6 @@ impl<E: Engine> TorusForm<E> {
         self.noise.bound()
     }
 
-    pub(crate) fn value(&self) -> &Value<E> {
-        &self.value
-    }
-
     /// The noise after the switch to the TFHE key.
     pub(crate) fn sample_noise(&self) -> Noise {
         (self.noise).with_variance(export_variance(self.value.parameters()))

@@ -16,7 +16,7 @@ const NOISE_BITS: f64 = 20.0;
 /// A plaintext's rounding is so many bits smaller than a ciphertext's.
 const WIDTH_BITS: f64 = 7.0;
 
-/// Marks the least of up to 128 values. Its time does not depend on how many there are.
+/// Marks the least of up to 128 values. Its time grows only with the logarithm of their count.
 #[derive(Clone, Debug)]
 pub struct Argmin {
     count: usize,

@@ -43,7 +43,7 @@ pub use chimera_torus::Security;
 pub use chimera_torus::envelope::Stored;
 pub use chimera_torus::rlwe::{KeyNeeds, Operation, SlotMap};
 pub use encrypted_factor::EncryptedFactor;
-pub use engine::{Encrypted, Engine, Simulated, Trace, Traced};
+pub use engine::{Encrypted, Engine, Outline, Simulated, Trace, Traced};
 pub use error::{Error, Result};
 pub use evaluator::Evaluator;
 pub use keys::{EvaluationKeys, PublicKey, SecretKey};

@@ -70,11 +70,16 @@ impl SecretKey {
     /// with one value in every slot, or with a short period, can wrap around into range unseen:
     /// check such results with [`crate::Simulated`].
     pub fn decrypt(&self, ciphertext: &Ciphertext, precision: Bits) -> Result<Vec<f64>> {
+        self.decrypt_within(ciphertext, precision.tolerance())
+    }
+
+    /// The same within any positive `tolerance` that is at least 64 deviations of the noise.
+    pub fn decrypt_within(&self, ciphertext: &Ciphertext, tolerance: f64) -> Result<Vec<f64>> {
         let (slots, at) = (
             self.decrypt_raw(ciphertext)?,
             (&self.parameters, ciphertext.level()),
         );
-        release::reals(&slots, at, precision, &mut Sampler::from_os()?)
+        release::reals(&slots, at, tolerance, &mut Sampler::from_os()?)
     }
 
     /// The complex slots, flooded and rounded. Their noise cannot be measured, so `precision`
@@ -88,7 +93,7 @@ impl SecretKey {
             self.decrypt_raw(ciphertext)?,
             (&self.parameters, ciphertext.level()),
         );
-        release::complex(&slots, at, precision, &mut Sampler::from_os()?)
+        release::complex(&slots, at, precision.tolerance(), &mut Sampler::from_os()?)
     }
 
     /// The slots with their noise, for measuring it. **Anyone who sees both this result and the

@@ -7,6 +7,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use chimera_torus::cost::Size;
 use chimera_torus::envelope::{Fingerprint, Kind, Reader, Stored, Writer};
 use chimera_torus::ring::{Basis, Prime, Ring};
 use chimera_torus::rlwe::KeyId;
@@ -44,6 +45,7 @@ pub struct Parameters(Arc<Ladder>);
 struct Ladder {
     chain: Chain,
     levels: Vec<Level>,
+    sizes: Vec<Size>,
     description: Description,
     fingerprint: Fingerprint,
     encoder: OnceLock<Encoder>,
@@ -102,6 +104,7 @@ impl Parameters {
         };
         let (fingerprint, encoder) = (Fingerprint::of(&description), OnceLock::new());
         Ok(Self(Arc::new(Ladder {
+            sizes: (levels.iter().map(|level| Size::of(&chain, &level.basis))).collect(),
             chain,
             levels,
             description,
@@ -169,7 +172,11 @@ impl Parameters {
 
     /// The words at which a level is key-switched.
     pub(crate) fn words(&self, level: usize) -> usize {
-        self.chain().words_covering(self.modulus(level)).len()
+        self.size(level).covering_words()
+    }
+
+    pub(crate) fn size(&self, level: usize) -> Size {
+        self.0.sizes[level]
     }
 
     /// The exact scale of a level up to [`Self::levels`].
@@ -201,10 +208,15 @@ impl Parameters {
     /// and the multiplier that stands for 1. Dropping primes is free, so only enough are kept for
     /// a multiplier to round to a large integer.
     pub(crate) fn lowering(&self, from: usize, to: usize) -> (Basis, f64) {
-        let needed = self.modulus(to).bits() + self.scale(from).log2() - 1.0;
-        let kept = self.modulus(from).prefix_of_bits(needed);
+        let kept = self.modulus(from).prefix(self.primes_kept(from, to));
         let one = self.scale(to) / self.scale(from) * kept.ratio(self.modulus(to));
         (kept, one)
+    }
+
+    /// How many primes [`Self::lowering`] keeps.
+    pub(crate) fn primes_kept(&self, from: usize, to: usize) -> usize {
+        let needed = self.modulus(to).bits() + self.scale(from).log2() - 1.0;
+        self.modulus(from).len_of_bits(needed)
     }
 
     /// Refuses a level above [`Self::levels`].

@@ -14,6 +14,12 @@ use crate::{Error, Parameters, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Bits(pub i32);
 
+impl Bits {
+    pub(crate) fn tolerance(self) -> f64 {
+        (-f64::from(self.0.clamp(-1000, 1000))).exp2()
+    }
+}
+
 const FLOOD_OVER_OWN_NOISE: f64 = 8.0;
 const TOLERANCE_OVER_FLOOD: f64 = 8.0;
 /// The flood is cut at this many deviations. Rounding takes two more, and the last is left for the
@@ -24,26 +30,26 @@ const FLOOD_CUT: f64 = 5.0;
 pub(crate) fn reals(
     slots: &[Complex64],
     (parameters, level): (&Parameters, usize),
-    precision: Bits,
+    tolerance: f64,
     sampler: &mut Sampler,
 ) -> Result<Vec<f64>> {
     let least = least_noise(slots, parameters, level)?;
     let measured =
         (slots.iter().map(|slot| slot.im * slot.im).sum::<f64>() / slots.len() as f64).sqrt();
     let values = slots.iter().map(|slot| slot.re);
-    flood(values.collect(), measured.max(least), precision, sampler)
+    flood(values.collect(), measured.max(least), tolerance, sampler)
 }
 
 /// Releases complex slots, whose own noise is only known to be at least one rounding's.
 pub(crate) fn complex(
     slots: &[Complex64],
     (parameters, level): (&Parameters, usize),
-    precision: Bits,
+    tolerance: f64,
     sampler: &mut Sampler,
 ) -> Result<Vec<Complex64>> {
     let least = least_noise(slots, parameters, level)?;
     let parts = slots.iter().flat_map(|slot| [slot.re, slot.im]).collect();
-    let parts = flood(parts, least, precision, sampler)?;
+    let parts = flood(parts, least, tolerance, sampler)?;
     Ok(parts
         .chunks(2)
         .map(|pair| Complex64::new(pair[0], pair[1]))
@@ -69,19 +75,20 @@ fn least_noise(slots: &[Complex64], parameters: &Parameters, level: usize) -> Re
 fn flood(
     mut values: Vec<f64>,
     own: f64,
-    Bits(asked): Bits,
+    tolerance: f64,
     sampler: &mut Sampler,
 ) -> Result<Vec<f64>> {
-    let available = -(own * FLOOD_OVER_OWN_NOISE * TOLERANCE_OVER_FLOOD)
-        .log2()
-        .ceil();
-    if f64::from(asked) > available {
+    let least = own * FLOOD_OVER_OWN_NOISE * TOLERANCE_OVER_FLOOD;
+    if !(tolerance > 0.0 && tolerance.is_finite()) {
+        return Err(Error::Invalid(format!(
+            "the tolerance {tolerance:e} is not a positive number"
+        )));
+    } else if tolerance < least {
         return Err(Error::PrecisionUnavailable {
-            asked,
-            available: available as i32,
+            asked: -tolerance.log2().floor() as i32,
+            available: -least.log2().ceil() as i32,
         });
     }
-    let tolerance = (-f64::from(asked.max(-1000))).exp2();
     let (deviation, step) = (tolerance / TOLERANCE_OVER_FLOOD, tolerance / 2.0);
     let normals = sampler.normals(values.len());
     for (value, normal) in values.iter_mut().zip(normals.iter()) {

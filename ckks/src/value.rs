@@ -69,7 +69,7 @@ impl<E: Engine> Value<E> {
             .powi(1 + i32::from(self.is_lazy()))
     }
 
-    /// The engine's form: an RLWE ciphertext, simulated slots, or nothing.
+    /// The engine's form: an RLWE ciphertext, simulated slots, or a count of rows.
     pub fn data(&self) -> &E::Data {
         &self.data
     }

@@ -4,14 +4,16 @@
 //! 30 bits takes 30 bits of storage and not a word (after "grafting", Cheon et al.). Keys exist
 //! for words alone: a key switch first rounds a modulus with a tail up to whole words.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
 use crate::ring::{Basis, MAX_PRIME_BITS, Poly, Prime, Ring};
 use crate::{Error, Result, Security};
 
-const WORD_BITS: f64 = MAX_PRIME_BITS as f64;
+pub(crate) const WORD_BITS: f64 = MAX_PRIME_BITS as f64;
+/// A chain may take this many more words than it must, so that smaller special primes will do.
+pub(crate) const EXTRA_WORDS: usize = 2;
 /// The special primes exceed each digit by this much, which puts a key's errors well below the
 /// rounding that ends a key switch.
 pub(crate) const DIGIT_MARGIN_BITS: f64 = 3.5;
@@ -43,7 +45,7 @@ impl KeyShape {
     }
 
     /// The work of one key switch, in transforms of a row.
-    fn cost(self) -> f64 {
+    pub(crate) fn cost(self) -> f64 {
         let (rows, digits) = (self.words + self.specials, self.digits());
         let conversions =
             (digits * rows - self.words) * self.digit + 2 * self.words * self.specials;
@@ -90,6 +92,8 @@ pub struct Chain {
     words: usize,
     /// Tail primes met so far, so that each builds its transform table once.
     tails: Arc<Mutex<Vec<Prime>>>,
+    /// The cheapest shape for each count of words, once it has been looked for.
+    shapes: Arc<[OnceLock<Option<KeyShape>>]>,
 }
 
 impl Chain {
@@ -109,7 +113,7 @@ impl Chain {
             insecure()?;
         }
         let fewest = (modulus_bits / WORD_BITS).ceil() as usize;
-        let layouts = (fewest..=fewest + 2).flat_map(|words| {
+        let layouts = (fewest..=fewest + EXTRA_WORDS).flat_map(|words| {
             // Full words in a short last digit leave the other digits smaller.
             let splits = (1..=words + 1).flat_map(move |specials| {
                 (0..specials.min(words).min(3)).map(move |full| (specials, full))
@@ -175,6 +179,7 @@ impl Chain {
         security.check(ring.log_degree(), primes.bits())?;
         let (ring, tails) = (ring.clone(), Arc::default());
         let chain = Self {
+            shapes: (0..=primes.len()).map(|_| OnceLock::new()).collect(),
             ring,
             security,
             primes,
@@ -308,20 +313,13 @@ impl Chain {
         self.shape_for_words(self.words_covering(basis).len())
     }
 
-    fn shape_for_words(&self, words: usize) -> Result<KeyShape> {
-        let sizes: Vec<f64> = self.primes.iter().map(Prime::bits).collect();
-        let ceilings = std::iter::successors(Some(self.words), |&ceiling| {
-            // Small keys cost little memory, so their classes are finer.
-            Some(if ceiling > 16 {
-                ceiling / 2
-            } else {
-                2 * ceiling / 3
+    pub(crate) fn shape_for_words(&self, words: usize) -> Result<KeyShape> {
+        let shape = class_ceiling(self.words, words).and_then(|ceiling| {
+            *self.shapes.get(ceiling)?.get_or_init(|| {
+                let sizes: Vec<f64> = self.primes.iter().map(Prime::bits).collect();
+                KeyShape::cheapest(&sizes, ceiling)
             })
         });
-        let ceiling = ceilings
-            .take_while(|&ceiling| ceiling >= words.max(1))
-            .last();
-        let shape = ceiling.and_then(|ceiling| KeyShape::cheapest(&sizes, ceiling));
         (shape.map(|shape| KeyShape { words, ..shape })).ok_or(Error::InvalidParameters(
             "the special primes are smaller than a word",
         ))
@@ -351,6 +349,21 @@ impl Chain {
         self.security.check(self.ring.log_degree(), basis.bits())?;
         Ok(basis)
     }
+}
+
+/// The largest size in the class of `words`, on a chain of `top` words.
+pub(crate) fn class_ceiling(top: usize, words: usize) -> Option<usize> {
+    let ceilings = std::iter::successors(Some(top), |&ceiling| {
+        // Small keys cost little memory, so their classes are finer.
+        Some(if ceiling > 16 {
+            ceiling / 2
+        } else {
+            2 * ceiling / 3
+        })
+    });
+    ceilings
+        .take_while(|&ceiling| ceiling >= words.max(1))
+        .last()
 }
 
 /// Below this size, primes that are 1 modulo 2N are too sparse to choose from. It is at most half

@@ -7,6 +7,7 @@
 
 mod backend;
 mod chain;
+pub mod cost;
 pub mod envelope;
 mod error;
 pub mod linear;

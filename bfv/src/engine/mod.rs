@@ -13,7 +13,7 @@ use chimera_torus::ring::Basis;
 
 pub use encrypted::Encrypted;
 pub use simulated::Simulated;
-pub use traced::{Trace, Traced};
+pub use traced::{Outline, Trace, Traced};
 
 use crate::matrix::Matrix;
 use crate::{KeyNeeds, Plaintext, Result, SlotMap};

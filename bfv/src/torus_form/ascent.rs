@@ -12,7 +12,8 @@ use super::fourier::Fourier;
 use crate::encoder::Encoder;
 use crate::ledger::Ledger;
 use crate::{
-    Encoding, Engine, Error, Evaluator, KeyNeeds, Parameters, Result, SlotMap, Spec, Traced, Value,
+    Encoding, Engine, Error, Evaluator, KeyNeeds, Outline, Parameters, Result, SlotMap, Spec,
+    Traced, Value,
 };
 
 /// The least first word that [`Ascent::modulus_bits`] allows for: what one special prime can serve.
@@ -87,7 +88,7 @@ impl Ascent {
             result: parameters.rules().snapped(),
         };
         let rehearsal = Evaluator::<Traced>::rehearsal(parameters);
-        ascent.result = ascent.apply(&rehearsal, &())?.ledger;
+        ascent.result = ascent.apply(&rehearsal, &Outline::TORUS_FORM)?.ledger;
         ascent.keys = rehearsal.trace().keys;
         Ok(ascent)
     }

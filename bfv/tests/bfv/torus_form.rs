@@ -113,7 +113,10 @@ fn the_planned_modulus_leaves_what_it_promises_and_little_more() {
             Descent::new(&parameters),
         );
         let traced = Evaluator::traced(&parameters);
-        let x = ascent.unwrap().apply(&traced, &()).unwrap();
+        let x = ascent
+            .unwrap()
+            .apply(&traced, &chimera_bfv::Outline::TORUS_FORM)
+            .unwrap();
         let x = (0..4).fold(x, |x, _| traced.square(&x).unwrap());
         let mask = Plaintext::new(&parameters, &values(&parameters, 1)).unwrap();
         let spare = traced.mul_plain(&x, &mask).unwrap().budget() - descent.unwrap().budget();

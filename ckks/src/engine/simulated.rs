@@ -60,12 +60,17 @@ impl Evaluator<Simulated> {
 
     /// Stands for [`crate::SecretKey::decrypt`], and sees every overflow.
     pub fn output(&self, value: &Value<Simulated>, precision: Bits) -> Result<Vec<f64>> {
+        self.output_within(value, precision.tolerance())
+    }
+
+    /// Stands for [`crate::SecretKey::decrypt_within`].
+    pub fn output_within(&self, value: &Value<Simulated>, tolerance: f64) -> Result<Vec<f64>> {
         self.parameters().check_same(value.parameters())?;
         let (at, seed) = (
             (self.parameters(), value.level()),
             self.engine.stream().random(),
         );
-        release::reals(value.data(), at, precision, &mut Sampler::from_seed(seed))
+        release::reals(value.data(), at, tolerance, &mut Sampler::from_seed(seed))
     }
 
     /// Refuses a value whose coefficients would wrap around the modulus.

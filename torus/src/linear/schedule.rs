@@ -1,6 +1,7 @@
 //! Splitting a matrix's offsets into baby and giant steps.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Diagonals, Periodic, Scalar};
 use crate::ring::{Basis, LOG_DEGREES, Poly};
@@ -9,6 +10,8 @@ use crate::{Chain, Result};
 
 /// The cost of a giant step in baby steps, counting that each baby step needs a key of its own.
 const GIANT_COST: f64 = 3.2;
+
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
 /// One step of Horner's rule: add Σ diagonal·baby to the sum so far, then rotate it.
 #[derive(Debug)]
@@ -26,6 +29,7 @@ pub struct Schedule<T> {
     pub babies: Vec<usize>,
     /// Each run's steps, in order.
     pub runs: Vec<Vec<Giant<T>>>,
+    id: u64,
 }
 
 impl<T: Scalar> Schedule<T> {
@@ -70,7 +74,13 @@ impl<T: Scalar> Schedule<T> {
         Self {
             runs: runs.collect(),
             babies,
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
         }
+    }
+
+    /// Tells this from every other schedule. An address would not, as it can be reused.
+    pub(crate) fn id(&self) -> u64 {
+        self.id
     }
 
     /// Every giant step, run by run.

@@ -31,17 +31,22 @@ impl Basis {
 
     /// The first `count` primes.
     pub fn prefix(&self, count: usize) -> Basis {
-        self.iter().take(count).collect()
+        Self(self[..count.min(self.len())].into())
     }
 
     /// The shortest prefix of at least `bits` bits, or else everything.
     pub fn prefix_of_bits(&self, bits: f64) -> Basis {
+        self.prefix(self.len_of_bits(bits))
+    }
+
+    /// How many primes [`Self::prefix_of_bits`] has.
+    pub fn len_of_bits(&self, bits: f64) -> usize {
         let mut total = 0.0;
         let short = self.iter().take_while(|prime| {
             total += prime.bits();
             total < bits
         });
-        self.prefix(short.count() + 1)
+        self.len().min(short.count() + 1)
     }
 
     pub(crate) fn without<'a>(&'a self, other: &'a [Prime]) -> impl Iterator<Item = &'a Prime> {

@@ -20,6 +20,7 @@ pub struct Prime(Arc<Constants>);
 
 struct Constants {
     modulus: Modulus,
+    bits: f64,
     log_degree: u32,
     word_inverse: u64,
     radix: u64,
@@ -45,6 +46,7 @@ impl Prime {
         let refine = |x: u64, _| x.wrapping_mul(2u64.wrapping_sub(value.wrapping_mul(x)));
         Ok(Self(Arc::new(Constants {
             modulus,
+            bits: (value as f64).log2(),
             log_degree,
             word_inverse: (0..5).fold(value, refine),
             radix: (1 << 52) % value,
@@ -74,7 +76,7 @@ impl Prime {
 
     /// log₂ q.
     pub fn bits(&self) -> f64 {
-        (self.value() as f64).log2()
+        self.0.bits
     }
 
     pub(crate) fn log_degree(&self) -> u32 {

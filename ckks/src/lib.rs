@@ -43,7 +43,7 @@ mod ring_switch;
 mod spec;
 mod value;
 
-pub use approximation::{Approximation, Argmin, Comparison};
+pub use approximation::{Approximation, Argmin, Comparison, Stage};
 pub use bootstrap::{Ascent, Bootstrap, BootstrapSpec, Series};
 pub use chebyshev::{Chebyshev, Fit};
 pub use chimera_torus::Security;

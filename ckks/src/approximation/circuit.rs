@@ -1,5 +1,7 @@
 //! The shapes that an approximation takes, on any [`Algebra`] and in the clear.
 
+use serde::{Deserialize, Serialize};
+
 use super::inverse::Goldschmidt;
 use super::root::Root;
 use crate::{Algebra, Chebyshev, Result};
@@ -11,7 +13,7 @@ pub(super) struct Candidate {
 }
 
 /// Every polynomial here is on [−1, 1], so only the first map can cost a level.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Circuit {
     /// One polynomial after another.
     Chain(Affine, Vec<Chebyshev>),
@@ -52,7 +54,7 @@ pub(super) fn chain_at(stages: &[Chebyshev], t: f64) -> f64 {
 }
 
 /// x·slope + offset, which takes a level unless the slope is an integer.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Affine {
     pub slope: f64,
     pub offset: f64,

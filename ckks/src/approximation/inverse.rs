@@ -5,6 +5,8 @@
 //! squares gives the same form with q² for q. So r runs through Chebyshev polynomials, and the
 //! product has the least relative error for its degree, at two multiplications a level.
 
+use serde::{Deserialize, Serialize};
+
 use super::circuit::{Affine, Candidate, Circuit, integer_below};
 use super::request::Request;
 use crate::{Algebra, Result};
@@ -12,7 +14,7 @@ use crate::{Algebra, Result};
 /// Degree 2^24, which is past the noise of any scale.
 const MAX_STEPS: usize = 24;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Goldschmidt {
     /// The first r.
     residual: Affine,

@@ -13,11 +13,13 @@ mod request;
 mod root;
 mod sensitivity;
 mod sign;
+mod stages;
 
 pub use argmin::Argmin;
 use chimera_torus::noise;
 use chimera_torus::ring::LOG_DEGREES;
 pub use comparison::Comparison;
+pub use stages::Stage;
 
 use self::circuit::{Candidate, Circuit};
 use self::request::{NOISE_SHARE, Request};

@@ -4,13 +4,15 @@
 //! As p is odd, both the ratio and p(z)² are polynomials in z², and z itself is never needed.
 //! With cubic stages this is Goldschmidt's square root.
 
+use serde::{Deserialize, Serialize};
+
 use super::circuit::{Affine, Candidate, Circuit};
 use super::request::Request;
 use super::sign::Composite;
 use crate::{Algebra, Chebyshev, Result};
 
 /// Polynomials are in t = 2z² − 1.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Root {
     map: Affine,
     /// Each stage's ratio, and then the next t unless it is the last.

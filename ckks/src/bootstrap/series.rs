@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use nalgebra::{DMatrix, DVector};
 use num_complex::Complex64;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
@@ -15,7 +16,7 @@ const PERIOD_OVER_WIDTH: f64 = 1.3;
 const RIDGE: f64 = 1e-9;
 
 /// Re Σ cₖ·exp(2πi·k·x/period).
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Series {
     pub(super) coefficients: Vec<Complex64>,
     pub(super) period: f64,

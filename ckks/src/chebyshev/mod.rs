@@ -10,6 +10,8 @@ mod remez;
 use std::f64::consts::PI;
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) use exchange::Minimax;
 
 use crate::{Error, Result};
@@ -17,7 +19,7 @@ use crate::{Error, Result};
 const MAX_DEGREE: usize = 4095;
 
 /// Σ cₖ·Tₖ(t), where t runs over [−1, 1] as x runs over an interval.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chebyshev {
     coefficients: Vec<f64>,
     /// t = x·slope + offset.

@@ -47,11 +47,17 @@ kinds! {
     BfvFactor = 13, "an encrypted BFV factor";
     CkksFactor = 14, "an encrypted CKKS factor";
     HubParameters = 15, "a hub's parameter set";
+    Plan = 16, "a plan";
+    Client = 17, "a client's secret keys";
+    Encryptor = 18, "a plan's public keys";
+    Server = 19, "a server's keys";
+    Upload = 20, "a set of encrypted inputs";
+    Answer = 21, "a set of encrypted outputs";
 }
 
 impl Kind {
     pub(super) fn is_secret(self) -> bool {
-        matches!(self, Self::SecretKey | Self::TfheSecretKey)
+        matches!(self, Self::SecretKey | Self::TfheSecretKey | Self::Client)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chimera_torus::ring::Basis;
+use chimera_torus::ring::{Basis, Poly};
 use chimera_torus::rlwe::{Addend, Ciphertext, GaloisKey, KeySet, Steps};
 
 use super::{Engine, Multiple, Products};
@@ -23,6 +23,16 @@ impl Evaluator<Encrypted> {
     pub fn encrypted(keys: EvaluationKeys) -> Self {
         let (parameters, keys) = (keys.parameters, keys.key);
         Self::new(&parameters.clone(), Encrypted { parameters, keys })
+    }
+}
+
+impl Encrypted {
+    /// A matrix's keys and diagonals, for inputs of so many words.
+    fn encoded(&self, matrix: &Matrix, words: usize) -> Result<(Vec<&GaloisKey>, Vec<Poly>)> {
+        let (chain, basis) = (self.parameters.chain(), self.parameters.basis(words));
+        let keys = self.keys.galois_alike(&matrix.schedule.maps(), words)?;
+        let raised = Steps::modulus(chain, &basis, keys.first().copied());
+        Ok((keys, matrix.polys(chain.ring(), &raised)?))
     }
 }
 
@@ -95,11 +105,13 @@ impl Engine for Encrypted {
         Ok(GaloisKey::apply_each(&keys, x)?)
     }
 
+    fn prepare(&self, matrix: &Matrix, words: usize) -> Result<()> {
+        self.encoded(matrix, words).map(drop)
+    }
+
     fn transform(&self, x: &Ciphertext, matrix: &Matrix, words: [usize; 2]) -> Result<Ciphertext> {
         let (chain, to) = (self.parameters.chain(), self.parameters.basis(words[1]));
-        let keys = self.keys.galois_alike(&matrix.schedule.maps(), words[0])?;
-        let raised = Steps::modulus(chain, x.basis(), keys.first().copied());
-        let polys = matrix.polys(chain.ring(), &raised)?;
+        let (keys, polys) = self.encoded(matrix, words[0])?;
         Ok((matrix.schedule.apply(chain, (&keys, &polys), &[x], &to)?).remove(0))
     }
 

@@ -62,6 +62,10 @@ pub trait Engine: Sized + Send + Sync + 'static {
     fn relinearize(&self, x: &Self::Data, words: usize) -> Result<Self::Data>;
     /// Each of some maps of x, none of them the identity.
     fn map_slots(&self, x: &Self::Data, maps: &[SlotMap], words: usize) -> Result<Vec<Self::Data>>;
+    /// Encodes a matrix for inputs of so many words.
+    fn prepare(&self, _matrix: &Matrix, _words: usize) -> Result<()> {
+        Ok(())
+    }
     /// The matrix times x, from some words to as many or fewer.
     fn transform(&self, x: &Self::Data, matrix: &Matrix, words: [usize; 2]) -> Result<Self::Data>;
     /// The same torus point at any modulus.

@@ -103,13 +103,31 @@ impl Ascent {
         self.result.budget()
     }
 
+    /// Encodes the matrices, which the first use otherwise does.
+    pub fn prepare<E: Engine>(&self, evaluator: &Evaluator<E>) -> Result<()> {
+        self.parameters.check_same(evaluator.parameters())?;
+        let rehearsal = Evaluator::rehearsal(&self.parameters);
+        let (_, words) = self.stages(&rehearsal, &Outline::TORUS_FORM)?;
+        self.fourier.prepare(evaluator, &words)
+    }
+
     /// The slots of a torus form, which for [`crate::Encrypted`] is an RLWE ciphertext at any
     /// modulus of the chain.
     pub fn apply<E: Engine>(&self, evaluator: &Evaluator<E>, torus: &E::Data) -> Result<Value<E>> {
-        let parameters = &self.parameters;
-        parameters.check_same(evaluator.parameters())?;
+        self.parameters.check_same(evaluator.parameters())?;
         evaluator.engine.accept(torus)?;
         evaluator.require_keys(&self.keys)?;
+        let (x, _) = self.stages(evaluator, torus)?;
+        (self.removal).apply(evaluator, &self.fourier.mix(evaluator, &x, None)?)
+    }
+
+    /// The result of the last stage, and the words of each stage's input.
+    fn stages<E: Engine>(
+        &self,
+        evaluator: &Evaluator<E>,
+        torus: &E::Data,
+    ) -> Result<(Value<E>, Vec<usize>)> {
+        let parameters = &self.parameters;
         let x = Value {
             parameters: parameters.clone(),
             encoding: Encoding::Slots,
@@ -119,8 +137,11 @@ impl Ascent {
         // Rotations by whole rows fix the subring, and their sum cancels all else.
         let logs = parameters.slots().ilog2()..parameters.ring().log_degree();
         let x = evaluator.sum_over(&x, logs.map(|log| SlotMap::Rotation(1 << (log - 1))))?;
-        let mut stages = self.fourier.stages.iter();
-        let x = stages.try_fold(x, |x, stage| evaluator.transform(&x, stage, None))?;
-        (self.removal).apply(evaluator, &self.fourier.mix(evaluator, &x, None)?)
+        let mut words = Vec::new();
+        let x = self.fourier.stages.iter().try_fold(x, |x, stage| {
+            words.push(x.ledger.words);
+            evaluator.transform(&x, stage, None)
+        })?;
+        Ok((x, words))
     }
 }

@@ -81,6 +81,12 @@ impl Descent {
         stride * (fourier::coefficient_of(slot % columns, slots) + (slot & columns))
     }
 
+    /// Encodes the matrices, which the first use otherwise does.
+    pub fn prepare<E: Engine>(&self, evaluator: &Evaluator<E>) -> Result<()> {
+        self.parameters.check_same(evaluator.parameters())?;
+        self.fourier.prepare(evaluator, &self.words[1..])
+    }
+
     /// The torus form modulo `to`, which for [`crate::Encrypted`] is an RLWE ciphertext. No
     /// coefficient's error exceeds the second result, in fractions of the torus, except with
     /// probability 2^-128.

@@ -53,6 +53,12 @@ impl Fourier {
         Self { mixing, stages }
     }
 
+    /// Encodes each stage for an input of its words.
+    pub fn prepare<E: Engine>(&self, evaluator: &Evaluator<E>, words: &[usize]) -> Result<()> {
+        (self.stages.iter().zip(words))
+            .try_for_each(|(stage, &words)| evaluator.engine.prepare(stage, words))
+    }
+
     /// The most that mixing enlarges noise.
     pub fn mixing_gain(&self) -> f64 {
         (self.mixing[0].abs() + self.mixing[1].abs()) as f64

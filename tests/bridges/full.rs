@@ -3,7 +3,7 @@
 use chimera_he::tfhe_bridge::{HubSpec, Route};
 
 use crate::support::Scheme::{Bfv, Ckks, Tfhe};
-use crate::support::{Any, I16, Job, Parties};
+use crate::support::{Carried, I16, Job, Parties};
 
 /// One test, so that the keys are made once and then freed.
 #[test]
@@ -13,14 +13,14 @@ fn each_bridge_takes_every_slot() {
         HubSpec::MAX_SLOTS,
     );
     let job = Job::random(I16, all, all, 1);
-    let Any::Bfv(x) = parties.travel(&[Ckks, Bfv], &job) else {
+    let Carried::Bfv(x) = parties.travel(&[Ckks, Bfv], &job) else {
         panic!()
     };
     let refreshed = parties
         .hub
         .torus_to_bfv(&parties.hub.bfv_to_torus(&x, &job.slots).unwrap());
     parties.check(
-        &parties.cross(&Any::Bfv(refreshed.unwrap()), Ckks, &job),
+        &parties.cross(&Carried::Bfv(refreshed.unwrap()), Ckks, &job),
         &job,
     );
 

@@ -2,7 +2,7 @@
 
 use chimera_he::tfhe_bridge::{Function, Grid, HubSpec, Route};
 
-use crate::support::{Any, I16, Job, Parties, SLOTS, SMALL, Scheme, U16, assert_close, first};
+use crate::support::{Carried, I16, Job, Parties, SLOTS, SMALL, Scheme, U16, assert_close, first};
 
 /// A bit's stated error in CKKS.
 const BIT: f64 = 1.0 / (1 << 19) as f64;
@@ -30,7 +30,7 @@ fn any_function_of_bfv_slots() {
     let (job, f) = (Job::random(-100..=100, 3, SLOTS, 1), |m: i64| {
         m * m % 97 - m
     });
-    let Any::Bfv(x) = SMALL.encrypt(Scheme::Bfv, &job) else {
+    let Carried::Bfv(x) = SMALL.encrypt(Scheme::Bfv, &job) else {
         panic!()
     };
     let y = (SMALL.hub).look_up(
@@ -39,7 +39,7 @@ fn any_function_of_bfv_slots() {
         &Function::of_integers(f, -100..=100).unwrap(),
     );
     SMALL.check(
-        &Any::Bfv(y.unwrap()),
+        &Carried::Bfv(y.unwrap()),
         &job.with_values(job.values.iter().map(|&m| f(m))),
     );
 }
@@ -92,12 +92,12 @@ fn relu_and_sign_of_reals() {
 #[test]
 fn relu_of_bfv_slots() {
     let job = Job::random(-1000..=1000, 7, SLOTS, 2);
-    let Any::Bfv(x) = SMALL.encrypt(Scheme::Bfv, &job) else {
+    let Carried::Bfv(x) = SMALL.encrypt(Scheme::Bfv, &job) else {
         panic!()
     };
     let y = SMALL.hub.relu(&x, &job.slots, &job.grid).unwrap();
     SMALL.check(
-        &Any::Bfv(y),
+        &Carried::Bfv(y),
         &job.with_values(job.values.iter().map(|&m| m.max(0))),
     );
 }
@@ -139,8 +139,8 @@ fn the_maximum_of_bfv_slots_is_found_across_both_rows() {
         slots: vec![0],
         values: vec![value],
     };
-    SMALL.check(&Any::Bfv(most.value), &only(41));
-    SMALL.check(&Any::Bfv(most.index), &only(33));
+    SMALL.check(&Carried::Bfv(most.value), &only(41));
+    SMALL.check(&Carried::Bfv(most.index), &only(33));
 }
 
 #[test]

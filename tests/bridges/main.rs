@@ -1,5 +1,6 @@
 //! The bridges between CKKS, BFV and TFHE, at 128-bit parameters, against plain arithmetic.
 
+mod crossings;
 mod files;
 mod full;
 mod interop;

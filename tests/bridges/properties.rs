@@ -4,7 +4,7 @@ use chimera_he::tfhe_bridge::tfhe::{self, FheUint8};
 use chimera_he::tfhe_bridge::{Grid, TfheIntegers, Width};
 
 use crate::support::Scheme::{Bfv, Ckks, Tfhe};
-use crate::support::{Any, I16, Job, SLOTS, SMALL, Scheme, U16, assert_close, first};
+use crate::support::{Carried, I16, Job, SLOTS, SMALL, Scheme, U16, assert_close, first};
 
 const BRIDGES: [[Scheme; 2]; 6] = [
     [Ckks, Tfhe],
@@ -52,41 +52,41 @@ fn the_ends_of_both_sixteen_bit_ranges_leave_bfv() {
 }
 
 /// x·y + z, slot by slot.
-fn mul_add(operands: [&Any; 3]) -> Any {
+fn mul_add(operands: [&Carried; 3]) -> Carried {
     let hub = &SMALL.hub;
     match operands {
-        [Any::Ckks(x), Any::Ckks(y), Any::Ckks(z)] => {
-            Any::Ckks(hub.ckks().add(&hub.ckks().mul(x, y).unwrap(), z).unwrap())
+        [Carried::Ckks(x), Carried::Ckks(y), Carried::Ckks(z)] => {
+            Carried::Ckks(hub.ckks().add(&hub.ckks().mul(x, y).unwrap(), z).unwrap())
         }
-        [Any::Bfv(x), Any::Bfv(y), Any::Bfv(z)] => {
-            Any::Bfv(hub.bfv().add(&hub.bfv().mul(x, y).unwrap(), z).unwrap())
+        [Carried::Bfv(x), Carried::Bfv(y), Carried::Bfv(z)] => {
+            Carried::Bfv(hub.bfv().add(&hub.bfv().mul(x, y).unwrap(), z).unwrap())
         }
-        [Any::Tfhe(x), Any::Tfhe(y), Any::Tfhe(z)] => {
+        [Carried::Tfhe(x), Carried::Tfhe(y), Carried::Tfhe(z)] => {
             let bridge = hub.tfhe().unwrap();
             tfhe::set_server_key(bridge.server_key());
             let [x, y, z]: [Vec<FheUint8>; 3] = [x, y, z].map(|x| x.to_fhe(bridge).unwrap());
             let results: Vec<_> = (0..x.len()).map(|i| &x[i] * &y[i] + &z[i]).collect();
-            Any::Tfhe(TfheIntegers::from_fhe(bridge, &results).unwrap())
+            Carried::Tfhe(TfheIntegers::from_fhe(bridge, &results).unwrap())
         }
         _ => panic!("operands share a scheme"),
     }
 }
 
 /// The two values from `start` on, moved to the front.
-fn pair(x: &Any, start: usize) -> Any {
+fn pair(x: &Carried, start: usize) -> Carried {
     match x {
-        Any::Ckks(x) => Any::Ckks(SMALL.hub.ckks().rotate(x, start as isize).unwrap()),
-        Any::Bfv(x) => Any::Bfv(SMALL.hub.bfv().rotate_rows(x, start as isize).unwrap()),
-        Any::Tfhe(x) => Any::Tfhe(TfheIntegers::select(x, &[start, start + 1]).unwrap()),
+        Carried::Ckks(x) => Carried::Ckks(SMALL.hub.ckks().rotate(x, start as isize).unwrap()),
+        Carried::Bfv(x) => Carried::Bfv(SMALL.hub.bfv().rotate_rows(x, start as isize).unwrap()),
+        Carried::Tfhe(x) => Carried::Tfhe(TfheIntegers::select(x, &[start, start + 1]).unwrap()),
     }
 }
 
-fn front(x: &Any) -> Vec<i64> {
+fn front(x: &Carried) -> Vec<i64> {
     let secrets = &SMALL.secrets;
     match x {
-        Any::Ckks(x) => SMALL.raw(x)[..2].iter().map(|x| x.round() as i64).collect(),
-        Any::Bfv(x) => secrets.bfv().decrypt_signed(x).unwrap()[..2].to_vec(),
-        Any::Tfhe(x) => secrets.tfhe().decrypt(x).unwrap(),
+        Carried::Ckks(x) => SMALL.raw(x)[..2].iter().map(|x| x.round() as i64).collect(),
+        Carried::Bfv(x) => secrets.bfv().decrypt_signed(x).unwrap()[..2].to_vec(),
+        Carried::Tfhe(x) => secrets.tfhe().decrypt(x).unwrap(),
     }
 }
 
@@ -119,15 +119,15 @@ fn sums_and_products_commute_with_each_bridge() {
 fn arrivals_take_their_multiplications_and_leave_again() {
     let (hub, job) = (&SMALL.hub, Job::random(-1..=1, 9, SLOTS, 5));
     let squares = job.with_values(job.values.iter().map(|m| m * m));
-    let Any::Bfv(x) = SMALL.travel(&[Tfhe, Bfv], &job) else {
+    let Carried::Bfv(x) = SMALL.travel(&[Tfhe, Bfv], &job) else {
         panic!()
     };
     let x = (0..4).fold(x, |x, _| hub.bfv().mul(&x, &x).unwrap());
-    let Any::Ckks(y) = SMALL.cross(&Any::Bfv(x), Ckks, &job) else {
+    let Carried::Ckks(y) = SMALL.cross(&Carried::Bfv(x), Ckks, &job) else {
         panic!()
     };
     let y = (0..8).fold(y, |y, _| hub.ckks().mul(&y, &y).unwrap());
-    SMALL.check(&SMALL.cross(&Any::Ckks(y), Tfhe, &job), &squares);
+    SMALL.check(&SMALL.cross(&Carried::Ckks(y), Tfhe, &job), &squares);
 }
 
 #[test]

@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use chimera_he::tfhe_bridge::tfhe::{ClientKey, ConfigBuilder};
-use chimera_he::tfhe_bridge::{Grid, Hub, HubSecrets, HubSpec, Route, TfheIntegers, TfheSecretKey};
+pub use chimera_he::tfhe_bridge::{Carried, Scheme};
+use chimera_he::tfhe_bridge::{Grid, Hub, HubSecrets, HubSpec, Route, TfheSecretKey};
 use chimera_he::{bfv, ckks};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
@@ -20,19 +21,6 @@ pub static CLIENT_KEY: LazyLock<ClientKey> =
 /// Few slots make each crossing quick. The ring, the levels and the security are the default's.
 pub static SMALL: LazyLock<Parties> =
     LazyLock::new(|| Parties::new(&HubSpec::new(SLOTS), &Route::ALL));
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scheme {
-    Ckks,
-    Bfv,
-    Tfhe,
-}
-
-pub enum Any {
-    Ckks(ckks::Ciphertext),
-    Bfv(bfv::Ciphertext),
-    Tfhe(TfheIntegers),
-}
 
 pub struct Parties {
     pub secrets: HubSecrets,
@@ -66,45 +54,45 @@ impl Parties {
     }
 
     /// `values` in `slots`. Other slots hold something else, which no result may show.
-    pub fn encrypt(&self, scheme: Scheme, job: &Job) -> Any {
+    pub fn encrypt(&self, scheme: Scheme, job: &Job) -> Carried {
         let mut all = vec![12345; self.hub.parameters().slots()];
         (job.slots.iter().zip(&job.values)).for_each(|(&slot, &value)| all[slot] = value);
         match scheme {
             Scheme::Ckks => {
-                Any::Ckks(self.reals(&all.iter().map(|&m| m as f64).collect::<Vec<_>>()))
+                Carried::Ckks(self.reals(&all.iter().map(|&m| m as f64).collect::<Vec<_>>()))
             }
-            Scheme::Bfv => Any::Bfv(self.integers(&all)),
+            Scheme::Bfv => Carried::Bfv(self.integers(&all)),
             Scheme::Tfhe => {
                 let width = job.grid.width().unwrap();
-                Any::Tfhe(self.secrets.tfhe().encrypt(&job.values, width).unwrap())
+                Carried::Tfhe(self.secrets.tfhe().encrypt(&job.values, width).unwrap())
             }
         }
     }
 
     /// Crosses one bridge, and checks the room that the result has.
-    pub fn cross(&self, x: &Any, to: Scheme, Job { slots, grid, .. }: &Job) -> Any {
+    pub fn cross(&self, x: &Carried, to: Scheme, Job { slots, grid, .. }: &Job) -> Carried {
         let hub = &self.hub;
         let result = match (x, to) {
-            (Any::Ckks(x), Scheme::Tfhe) => hub.ckks_to_tfhe(x, slots, grid).map(Any::Tfhe),
-            (Any::Ckks(x), Scheme::Bfv) => hub.ckks_to_bfv(x, slots, grid).map(Any::Bfv),
-            (Any::Bfv(x), Scheme::Tfhe) => hub.bfv_to_tfhe(x, slots, grid).map(Any::Tfhe),
-            (Any::Bfv(x), Scheme::Ckks) => hub.bfv_to_ckks(x, slots, grid).map(Any::Ckks),
-            (Any::Tfhe(x), Scheme::Ckks) => hub.tfhe_to_ckks(x, slots, 1.0).map(Any::Ckks),
-            (Any::Tfhe(x), Scheme::Bfv) => hub.tfhe_to_bfv(x, slots).map(Any::Bfv),
+            (Carried::Ckks(x), Scheme::Tfhe) => hub.ckks_to_tfhe(x, slots, grid).map(Carried::Tfhe),
+            (Carried::Ckks(x), Scheme::Bfv) => hub.ckks_to_bfv(x, slots, grid).map(Carried::Bfv),
+            (Carried::Bfv(x), Scheme::Tfhe) => hub.bfv_to_tfhe(x, slots, grid).map(Carried::Tfhe),
+            (Carried::Bfv(x), Scheme::Ckks) => hub.bfv_to_ckks(x, slots, grid).map(Carried::Ckks),
+            (Carried::Tfhe(x), Scheme::Ckks) => hub.tfhe_to_ckks(x, slots, 1.0).map(Carried::Ckks),
+            (Carried::Tfhe(x), Scheme::Bfv) => hub.tfhe_to_bfv(x, slots).map(Carried::Bfv),
             _ => panic!("a bridge joins two schemes"),
         };
         let result = result.unwrap();
         match &result {
-            Any::Ckks(x) => assert!(x.level() >= 8 + hub.parameters().departure_level()),
-            Any::Bfv(x) => assert!(x.multiplications_left() >= 4),
-            Any::Tfhe(x) => assert_eq!(x.width(), grid.width().unwrap()),
+            Carried::Ckks(x) => assert!(x.level() >= 8 + hub.parameters().departure_level()),
+            Carried::Bfv(x) => assert!(x.multiplications_left() >= 4),
+            Carried::Tfhe(x) => assert_eq!(x.width(), grid.width().unwrap()),
         }
         result
     }
 
     /// Encrypts in the first scheme, crosses to each of the others, and checks every stop.
     #[track_caller]
-    pub fn travel(&self, path: &[Scheme], job: &Job) -> Any {
+    pub fn travel(&self, path: &[Scheme], job: &Job) -> Carried {
         path[1..].iter().fold(self.encrypt(path[0], job), |x, &to| {
             let y = self.cross(&x, to, job);
             self.check(&y, job);
@@ -114,12 +102,12 @@ impl Parties {
 
     /// The job's values are in its slots, and every other slot is zero.
     #[track_caller]
-    pub fn check(&self, x: &Any, job: &Job) {
+    pub fn check(&self, x: &Carried, job: &Job) {
         let mut expected = vec![0; self.hub.parameters().ckks().slots()];
         (job.slots.iter().zip(&job.values)).for_each(|(&slot, &value)| expected[slot] = value);
         match x {
-            Any::Tfhe(x) => assert_eq!(self.secrets.tfhe().decrypt(x).unwrap(), job.values),
-            Any::Bfv(x) => {
+            Carried::Tfhe(x) => assert_eq!(self.secrets.tfhe().decrypt(x).unwrap(), job.values),
+            Carried::Bfv(x) => {
                 let t = self.hub.parameters().bfv().plaintext_modulus() as i64;
                 let found = self.secrets.bfv().decrypt_signed(x).unwrap();
                 assert_eq!(found.len(), self.hub.parameters().slots());
@@ -127,7 +115,7 @@ impl Parties {
                     assert_eq!((found - expected) % t, 0, "slot {slot} of {:?}", job.grid);
                 }
             }
-            Any::Ckks(x) => {
+            Carried::Ckks(x) => {
                 let expected: Vec<f64> = expected.iter().map(|&m| m as f64).collect();
                 assert_close(&self.raw(x), &expected, stated_error(&job.grid));
             }

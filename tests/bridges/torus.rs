@@ -3,7 +3,7 @@
 use chimera_he::tfhe_bridge::{Grid, HubSpec, Route, TorusForm, Width};
 
 use crate::support::Scheme::{Bfv, Ckks, Tfhe};
-use crate::support::{Any, I16, Job, Parties, SLOTS, SMALL, T, assert_close, first};
+use crate::support::{Carried, I16, Job, Parties, SLOTS, SMALL, T, assert_close, first};
 
 /// The distance of each point from where it should be.
 fn errors(form: &TorusForm, expected: impl Iterator<Item = f64>) -> Vec<f64> {
@@ -26,7 +26,8 @@ fn in_order(range: std::ops::RangeInclusive<i64>, seed: u64) -> Job {
 #[test]
 fn forms_from_ckks_and_bfv_add_up_and_go_on_into_bfv() {
     let (hub, [a, b]) = (&SMALL.hub, [1, 2].map(|seed| in_order(-9000..=9000, seed)));
-    let (Any::Ckks(x), Any::Bfv(y)) = (SMALL.encrypt(Ckks, &a), SMALL.encrypt(Bfv, &b)) else {
+    let (Carried::Ckks(x), Carried::Bfv(y)) = (SMALL.encrypt(Ckks, &a), SMALL.encrypt(Bfv, &b))
+    else {
         panic!()
     };
     let x = hub.ckks_to_torus(&x, &a.slots, T as f64, 9000.0).unwrap();
@@ -40,13 +41,13 @@ fn forms_from_ckks_and_bfv_add_up_and_go_on_into_bfv() {
 
     let turns = expected.values.iter().map(|&m| m as f64 / T as f64);
     assert_close(&errors(&sum, turns), &[0.0; SLOTS], sum.error());
-    SMALL.check(&Any::Bfv(hub.torus_to_bfv(&sum).unwrap()), &expected);
+    SMALL.check(&Carried::Bfv(hub.torus_to_bfv(&sum).unwrap()), &expected);
 }
 
 #[test]
 fn a_tfhe_block_is_a_quarter_turn() {
     let (hub, job) = (&SMALL.hub, in_order(0..=15, 3));
-    let Any::Tfhe(x) = SMALL.encrypt(Tfhe, &job) else {
+    let Carried::Tfhe(x) = SMALL.encrypt(Tfhe, &job) else {
         panic!()
     };
     let forms = hub.tfhe_to_torus(&x, &job.slots).unwrap();
@@ -55,7 +56,7 @@ fn a_tfhe_block_is_a_quarter_turn() {
         .torus_to_tfhe(&sum, &job.slots, Width::unsigned(2).unwrap())
         .unwrap();
     let expected = job.with_values(job.values.iter().map(|m| (m + m / 4) % 4));
-    SMALL.check(&Any::Tfhe(found), &expected);
+    SMALL.check(&Carried::Tfhe(found), &expected);
 }
 
 #[test]

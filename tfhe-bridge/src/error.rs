@@ -1,6 +1,6 @@
 //! What a caller can get wrong at a bridge.
 
-use crate::{Route, Width};
+use crate::{Route, Scheme, Width};
 
 /// A result with this crate's [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
@@ -55,6 +55,12 @@ pub enum Error {
     ModulusTooLargeToEnter { modulus: u64 },
     #[error("a key for {route} is missing; make the keys with `Route::{route:?}`")]
     MissingBridgeKey { route: Route },
+    #[error("there is no such crossing from {from} to {to}")]
+    UnsupportedCrossing { from: Scheme, to: Scheme },
+    #[error("the values are in {given}, but the crossing starts from {needed}")]
+    WrongScheme { given: Scheme, needed: Scheme },
+    #[error("a sign within ±{bound} needs a gap of at least {least:e}, not {gap:e}")]
+    GapTooSmall { gap: f64, bound: f64, least: f64 },
     #[error("there is no TFHE bridge key; make the keys for a route that uses TFHE")]
     MissingTfheKey,
     #[error("the torus form has its slots in other coefficients; make it with this hub")]

@@ -40,6 +40,12 @@ impl Grid {
         Self::new(*range.start() as f64..=*range.end() as f64, 1.0)
     }
 
+    /// The integers in a range, as multiples of `step`.
+    pub(crate) fn multiples(integers: RangeInclusive<i64>, step: f64) -> Result<Self> {
+        let step = checked_step(step)?;
+        Ok(Self { integers, step })
+    }
+
     /// The distance between neighbours.
     pub fn step(&self) -> f64 {
         self.step

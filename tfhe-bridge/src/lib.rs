@@ -3,6 +3,7 @@
 //!
 //! - A [`Hub`] has all six bridges, the [`TorusForm`] that they pass through, and lookups that take
 //!   slots to TFHE and back.
+//! - A [`Crossing`] is a bridge as data, whose keys, time and error are known before any key exists.
 //! - [`TfheIntegers`] turn into `tfhe`'s own types, and an [`IntegerTable`] maps them.
 //! - A [`Descent`] or a [`Sign`] goes one way, from any CKKS parameters and with far smaller keys:
 //!
@@ -54,6 +55,7 @@ mod interop;
 mod keys;
 mod noise;
 mod parameter_set;
+mod seconds;
 mod sign;
 mod table;
 mod tree;
@@ -68,11 +70,15 @@ pub use error::{Error, Result};
 pub use form::TorusForm;
 pub use function::Function;
 pub use grid::Grid;
-pub use hub::{Extremum, Hub, HubKeys, HubParameters, HubSecrets, HubSpec, Route, Vector};
+pub use hub::{
+    Carried, Crossing, CrossingNeeds, Extremum, Hub, HubKeys, HubParameters, HubSecrets, HubSpec,
+    Route, Scheme, Vector,
+};
 pub use integers::TfheIntegers;
 pub use interop::FheInteger;
 pub use keys::{BridgeKey, TfheSecretKey};
 pub use parameter_set::TFHE_PARAMETERS;
+pub use seconds::LOOKUP_SECONDS;
 pub use sign::Sign;
 pub use tfhe;
 pub use tree::IntegerTable;

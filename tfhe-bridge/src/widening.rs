@@ -18,13 +18,16 @@ impl Bridge {
         if !to.holds(given) {
             return Err(Error::Narrowing { given, needed: to });
         }
-        let values = values
-            .par_iter()
-            .map(|blocks| self.extend(blocks, given, to));
-        Ok(TfheIntegers::from_samples(self.key(), to, values.collect()))
+        Ok(self.recast(values, to))
     }
 
-    /// One value's samples, and then zeros or copies of its sign. `to` must hold `from`.
+    /// Values that are known to fit another type, as that type.
+    pub(crate) fn recast(&self, values: &TfheIntegers, to: Width) -> TfheIntegers {
+        let samples = (values.par_iter()).map(|blocks| self.extend(blocks, values.width(), to));
+        TfheIntegers::from_samples(values.key(), to, samples.collect())
+    }
+
+    /// One value's samples, and then zeros or copies of its sign. `to` must hold the value.
     pub(crate) fn extend(&self, blocks: &[Ciphertext], from: Width, to: Width) -> Vec<Sample> {
         let mut samples: Vec<Sample> = blocks.iter().map(|block| block.ct.clone()).collect();
         let filling = match samples.last() {

@@ -54,6 +54,10 @@ impl Scaling {
         })
     }
 
+    pub fn parameters(&self) -> &Parameters {
+        &self.shape.parameters
+    }
+
     /// The noise for an input at `level`, from its own last rounding on.
     pub fn noise(&self, level: usize) -> Result<Noise> {
         let shape = &self.shape;

@@ -51,6 +51,11 @@ impl Transform {
         })
     }
 
+    /// Encodes the matrices, which the first use otherwise does.
+    pub fn prepare<E: Engine>(&self, evaluator: &Evaluator<E>) -> Result<()> {
+        Ok(self.stages.prepare(evaluator, self.shape.depth)?)
+    }
+
     /// Takes x down, as a form with the factor and the noise that the caller has worked out.
     pub fn apply<E: Engine>(
         &self,

@@ -2,11 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use chimera_bfv::{Ascent, Ciphertext, KeyNeeds, Operation, Parameters, Plaintext, SlotMap};
+use chimera_bfv::{Ascent, Ciphertext, Engine, Evaluator, Parameters, Plaintext, SlotMap, Value};
 
 use super::digits::block_error;
-use super::parameters::Circuits;
-use super::{Hub, TorusForm};
+use super::{Circuits, Hub, TorusForm};
 use crate::noise::Noise;
 use crate::{Error, Result};
 
@@ -20,6 +19,11 @@ fn max_error(t: u64) -> f64 {
     block_error() / 3.0 / t as f64 + DESCENT_ERROR
 }
 
+/// Whether t is small enough to come up.
+pub(super) fn enters(t: u64) -> bool {
+    t < MAX_MODULUS_TO_ENTER
+}
+
 /// The modulus at which a value that arrives, or else a fresh one, has room for so many
 /// multiplications and can then leave.
 pub(super) fn modulus_bits(
@@ -28,7 +32,7 @@ pub(super) fn modulus_bits(
     slots: usize,
     multiplications: usize,
 ) -> Result<f64> {
-    if t < MAX_MODULUS_TO_ENTER {
+    if enters(t) {
         return Ok(Ascent::modulus_bits(
             log_degree,
             t,
@@ -41,10 +45,25 @@ pub(super) fn modulus_bits(
     Ok(((t as f64).log2() + f64::from(log_degree) + 4.0) * (multiplications + 7) as f64)
 }
 
-/// The way up, unless t is too large.
-pub(super) fn ascent(parameters: &Parameters) -> Result<Option<Ascent>> {
-    let t = parameters.plaintext_modulus();
-    Ok(((t < MAX_MODULUS_TO_ENTER).then(|| Ascent::new(parameters, max_error(t)))).transpose()?)
+/// The way up.
+pub(super) fn ascent(parameters: &Parameters) -> Result<Ascent> {
+    let modulus = parameters.plaintext_modulus();
+    if !enters(modulus) {
+        return Err(Error::ModulusTooLargeToEnter { modulus });
+    }
+    Ok(Ascent::new(parameters, max_error(modulus))?)
+}
+
+/// Refuses a range whose integers t cannot tell apart, and gives t.
+pub(super) fn check_fits(modulus: u64, range: RangeInclusive<i64>) -> Result<f64> {
+    let (start, end) = range.into_inner();
+    (end.abs_diff(start) < modulus)
+        .then_some(modulus as f64)
+        .ok_or(Error::RangeTooWideForBfv {
+            start,
+            end,
+            modulus,
+        })
 }
 
 /// The map that brings each slot the one `distance` further on. The rows are half the slots apart.
@@ -57,20 +76,48 @@ pub(super) fn fetching(parameters: &Parameters, distance: usize) -> SlotMap {
 }
 
 impl Circuits {
-    /// The keys for the way down; for the way up and products; and for a tournament.
-    pub(super) fn bfv_keys(&self) -> [KeyNeeds; 3] {
-        let up = self
-            .bfv_ascent
-            .as_ref()
-            .map(Ascent::keys)
-            .unwrap_or_default();
-        let maps =
-            (0..self.bfv.slots().ilog2()).map(|log| Operation::Map(fetching(&self.bfv, 1 << log)));
-        [
-            self.bfv_descent.keys(),
-            &up | &self.bfv.keys_for([Operation::Multiplication]),
-            self.bfv.keys_for(maps),
-        ]
+    /// x·factor in the chosen slots, and zero in the others.
+    pub fn bfv_mask<E: Engine>(
+        &self,
+        evaluator: &Evaluator<E>,
+        x: &Value<E>,
+        slots: &[usize],
+        factor: i64,
+    ) -> Result<Value<E>> {
+        let mask = self.spread(slots, factor)?;
+        if mask.iter().all(|&entry| entry == factor) {
+            return Ok(evaluator.mul_constant(x, factor)?);
+        }
+        Ok(evaluator.mul_plain(x, &Plaintext::new(&self.bfv, &mask)?)?)
+    }
+
+    /// The chosen slots times `multiple` on the torus, and a bound on their error.
+    pub fn leave_bfv<E: Engine>(
+        &self,
+        evaluator: &Evaluator<E>,
+        x: &Value<E>,
+        slots: &[usize],
+        multiple: i64,
+    ) -> Result<(E::Data, f64)> {
+        let masked = self.bfv_mask(evaluator, x, slots, multiple)?;
+        Ok((self.bfv_descent()?).apply(evaluator, &masked, self.ckks.modulus(0))?)
+    }
+
+    /// Every slot with a new budget, and with no rounding in CKKS on the way.
+    pub fn refresh_bfv<E: Engine>(
+        &self,
+        evaluator: &Evaluator<E>,
+        x: &Value<E>,
+    ) -> Result<Value<E>> {
+        let ascent = self.bfv_ascent()?;
+        let (points, error) = (self.bfv_descent()?).apply(evaluator, x, self.ckks.modulus(0))?;
+        // Only a t below 2^12 can have the budget to go down and still be too noisy to come up.
+        let excess = (error / max_error(self.bfv.plaintext_modulus())).log2();
+        if excess > 0.0 {
+            let (needed, available) = (x.budget() + excess, x.budget());
+            return Err(chimera_bfv::Error::NoiseBudget { needed, available }.into());
+        }
+        Ok(ascent.apply(evaluator, &points)?)
     }
 }
 
@@ -86,10 +133,8 @@ impl Hub {
         slots: &[usize],
         multiple: i64,
     ) -> Result<TorusForm> {
-        let (circuits, t) = (self.circuits(), self.parameters.bfv().plaintext_modulus());
-        let masked = self.bfv_mask(x, slots, multiple)?;
-        let (data, bounded) =
-            (circuits.bfv_descent).apply(&self.bfv, &masked, circuits.ckks.modulus(0))?;
+        let t = self.parameters.bfv().plaintext_modulus();
+        let (data, bounded) = self.circuits().leave_bfv(&self.bfv, x, slots, multiple)?;
         let noise = Noise {
             bounded,
             ..Noise::default()
@@ -100,30 +145,14 @@ impl Hub {
         })
     }
 
-    /// x·factor in the chosen slots, and zero in the others.
-    pub(super) fn bfv_mask(
-        &self,
-        x: &Ciphertext,
-        slots: &[usize],
-        factor: i64,
-    ) -> Result<Ciphertext> {
-        let mask = self.circuits().spread(slots, factor)?;
-        if mask.iter().all(|&entry| entry == factor) {
-            return Ok(self.bfv.mul_constant(x, factor)?);
-        }
-        Ok(self
-            .bfv
-            .mul_plain(x, &Plaintext::new(self.parameters.bfv(), &mask)?)?)
-    }
-
     /// Rounds each point to a multiple m of 1/t, and gives m with a new noise budget. After
     /// [`Self::bfv_to_torus`], this is BFV's refresh.
     pub fn torus_to_bfv(&self, form: &TorusForm) -> Result<Ciphertext> {
         let (ascent, t) = (
-            self.bfv_ascent()?,
+            self.circuits().bfv_ascent()?,
             self.parameters.bfv().plaintext_modulus(),
         );
-        form.check_layout(&self.circuits().descent.coefficients)?;
+        form.check_layout(&self.circuits().descent()?.coefficients)?;
         if form.exact_in_bfv && form.error() <= max_error(t) {
             return Ok(ascent.apply(&self.bfv, form.rlwe())?);
         }
@@ -133,28 +162,13 @@ impl Hub {
         Ok(ascent.apply(&self.bfv, rounded.rlwe())?)
     }
 
-    fn bfv_ascent(&self) -> Result<&Ascent> {
-        let modulus = self.parameters.bfv().plaintext_modulus();
-        (self.circuits().bfv_ascent.as_ref()).ok_or(Error::ModulusTooLargeToEnter { modulus })
-    }
-
     /// Refuses a t that cannot be entered, or a range whose integers it cannot tell apart.
     pub(super) fn check_enters_bfv(&self, range: RangeInclusive<i64>) -> Result<f64> {
-        self.bfv_ascent()?;
+        self.circuits().bfv_ascent()?;
         self.check_fits_bfv(range)
     }
 
     pub(super) fn check_fits_bfv(&self, range: RangeInclusive<i64>) -> Result<f64> {
-        let (modulus, (start, end)) = (
-            self.parameters.bfv().plaintext_modulus(),
-            range.into_inner(),
-        );
-        (end.abs_diff(start) < modulus)
-            .then_some(modulus as f64)
-            .ok_or(Error::RangeTooWideForBfv {
-                start,
-                end,
-                modulus,
-            })
+        check_fits(self.parameters.bfv().plaintext_modulus(), range)
     }
 }

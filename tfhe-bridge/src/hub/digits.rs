@@ -8,14 +8,15 @@
 use chimera_ckks::Ciphertext;
 use chimera_torus::noise;
 
-use super::parameters::BLOCK_PRECISION;
+use super::circuits::{BLOCK_PRECISION, Up};
+use super::ckks::Places;
 use super::{Hub, TorusForm};
 use crate::grid::checked_step;
 use crate::noise::Noise;
 use crate::{Error, Grid, Result, Width};
 
 /// The blocks below the step.
-const GUARD_BLOCKS: usize = 4;
+pub(super) const GUARD_BLOCKS: usize = 4;
 
 /// 4^`blocks`.
 pub(super) fn radix(blocks: usize) -> f64 {
@@ -25,6 +26,20 @@ pub(super) fn radix(blocks: usize) -> f64 {
 /// The most by which a table's result is off, except with probability 2^-128.
 pub(super) fn block_error() -> f64 {
     8.0 * f64::from(-BLOCK_PRECISION.0).exp2()
+}
+
+/// The guard under so many blocks, which makes whole digits of them all.
+pub(super) fn guard_under(blocks: usize) -> usize {
+    GUARD_BLOCKS + blocks % 2
+}
+
+/// Refuses points that are off by too much to be rounded to a multiple of 1/`steps`.
+pub(super) fn check_rounds(error: f64, steps: f64) -> Result<()> {
+    let excess = error * steps / (0.5 - Grid::DOUBT);
+    (excess <= 1.0).then_some(()).ok_or(Error::TooNoisy {
+        precision: steps.log2().round() as i32,
+        excess_bits: excess.log2(),
+    })
 }
 
 /// The lowest blocks of y, for points y/M.
@@ -47,9 +62,8 @@ impl Hub {
         while cut.blocks.len() < blocks {
             cut.rest = self.remainder(&cut)?;
             let multiple = modulus / radix(cut.blocks.len() + 2);
-            let digit = cut.rest.mul_integer(multiple as i32)?.value;
-            let mut pair = self.circuits().digits.apply_batch(&self.ckks, &[digit])?;
-            cut.blocks.extend(pair.remove(0));
+            let digit = cut.rest.mul_integer(multiple as i32)?;
+            cut.blocks.extend(self.ascend(Up::Digits, digit)?);
         }
         Ok(cut)
     }
@@ -64,21 +78,18 @@ impl Hub {
 
     /// Exact points y/M with M = `steps`·4^`guard`, where y less its guard blocks is the nearest
     /// count of steps. A form that is too noisy for its steps is refused.
-    fn snap(&self, form: &TorusForm, steps: f64, guard: usize) -> Result<TorusForm> {
-        let parameters = self.parameters.ckks();
-        let excess = form.error() * steps / (0.5 - Grid::DOUBT);
-        form.check_layout(&self.circuits().descent.coefficients)?;
-        if excess > 1.0 {
-            let (precision, excess_bits) = (steps.log2().round() as i32, excess.log2());
-            return Err(Error::TooNoisy {
-                precision,
-                excess_bits,
-            });
-        }
-        let (basis, centred) = (parameters.modulus(0), form.add_constant(0.5 / steps)?);
+    fn snap_to_steps(&self, form: &TorusForm, steps: f64, guard: usize) -> Result<TorusForm> {
+        form.check_layout(&self.circuits().descent()?.coefficients)?;
+        check_rounds(form.error(), steps)?;
+        self.snap(&form.add_constant(0.5 / steps)?, steps * radix(guard))
+    }
+
+    /// Exact points y/`modulus`, where y is off by at most [`chimera_torus::rlwe::RaiseKey::BOUND`].
+    pub(super) fn snap(&self, form: &TorusForm, modulus: f64) -> Result<TorusForm> {
+        let (parameters, basis) = (self.parameters.ckks(), self.parameters.ckks().modulus(0));
         let (chain, keys) = (parameters.chain(), self.keys.rlwe());
         let key = keys.raise(chain.words_covering(basis).len())?;
-        let snapped = key.snap(&[centred.rlwe()], (steps * radix(guard)) as u64, basis)?;
+        let snapped = key.snap(&[form.rlwe()], modulus as u64, basis)?;
         let variance = noise::key_switch(chain, chain.key_shape(basis)?, basis, basis);
         let noise = Noise::default().with_variance(variance / (2.0 * basis.bits()).exp2());
         form.with(&snapped[0], noise)
@@ -90,8 +101,8 @@ impl Hub {
         form: &TorusForm,
         blocks: usize,
     ) -> Result<Vec<Ciphertext>> {
-        let guard = GUARD_BLOCKS + blocks % 2;
-        let exact = self.snap(form, radix(blocks), guard)?;
+        let guard = guard_under(blocks);
+        let exact = self.snap_to_steps(form, radix(blocks), guard)?;
         let mut cut = self.cut(exact, radix(guard + blocks), guard + blocks)?;
         Ok(cut.blocks.split_off(guard))
     }
@@ -103,22 +114,35 @@ impl Hub {
 
     /// The nearest multiples of 1/`steps`, with almost no noise.
     pub(super) fn round(&self, form: &TorusForm, steps: f64) -> Result<TorusForm> {
-        let exact = self.snap(form, steps, GUARD_BLOCKS)?;
-        self.remainder(&self.cut(exact, steps * radix(GUARD_BLOCKS), GUARD_BLOCKS)?)
+        let exact = self.snap_to_steps(form, steps, GUARD_BLOCKS)?;
+        self.without_blocks(exact, steps * radix(GUARD_BLOCKS), GUARD_BLOCKS)
+    }
+
+    /// Exact points y/`modulus`, less an even number of the lowest blocks of y.
+    pub(super) fn without_blocks(
+        &self,
+        exact: TorusForm,
+        modulus: f64,
+        blocks: usize,
+    ) -> Result<TorusForm> {
+        self.remainder(&self.cut(exact, modulus, blocks)?)
     }
 
     /// (Σ blockᵢ·4^i + `least`)·`step` in the chosen slots, by way of a refresh.
     pub(super) fn blocks_to_ckks(
         &self,
         blocks: &[Ciphertext],
-        slots: &[usize],
+        places: Places,
         least: f64,
         step: f64,
     ) -> Result<Ciphertext> {
-        let (gain, half) = (self.circuits().reals.gain(), radix(blocks.len()) / 2.0);
+        let (gain, half) = (
+            self.circuits().ascent(Up::Reals)?.gain(),
+            radix(blocks.len()) / 2.0,
+        );
         let centred = self.descend(blocks, gain / half)?.add_constant(-gain)?;
-        let reals = self.ascend_reals(centred)?;
-        self.place(&reals, slots, half * step, (least + half) * step)
+        let reals = self.ascend(Up::Reals, centred)?.remove(0);
+        self.place(&reals, places, half * step, (least + half) * step)
     }
 
     /// Rounds each chosen point to a multiple k of 1/4^blocks, for the blocks of `width`, and
@@ -132,9 +156,19 @@ impl Hub {
     ) -> Result<Ciphertext> {
         let step = checked_step(step)?;
         form.coefficients_of(slots)?;
-        self.circuits().reals.prepare(&self.ckks)?;
+        self.circuits().ascent(Up::Reals)?.prepare(&self.ckks)?;
+        self.round_to_ckks(form, Places::once(slots), width, step)
+    }
+
+    pub(super) fn round_to_ckks(
+        &self,
+        form: &TorusForm,
+        places: Places,
+        width: Width,
+        step: f64,
+    ) -> Result<Ciphertext> {
         let lift = f64::from(width.is_signed()) / 2.0;
         let blocks = self.round_to_blocks(&form.add_constant(lift)?, width.blocks())?;
-        self.blocks_to_ckks(&blocks, slots, -lift * radix(width.blocks()), step)
+        self.blocks_to_ckks(&blocks, places, -lift * radix(width.blocks()), step)
     }
 }

@@ -4,14 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use chimera_bfv as bfv;
-use chimera_ckks::{self as ckks, EvaluationKeys, Evaluator, KeyPlan};
+use chimera_ckks::{self as ckks, EvaluationKeys, KeyPlan, Operation};
 
-use super::HubParameters;
-use super::parameters::Circuits;
+use super::bfv::{enters, fetching};
+use super::circuits::Up;
+use super::stages::Stage;
+use super::{Circuits, HubParameters};
 use crate::{BridgeKey, Result, TfheSecretKey};
-
-/// More than an expanded [`BridgeKey`] takes.
-const TFHE_KEY_BYTES: usize = 200 << 20;
 
 /// Something that a [`crate::Hub`] can do, given its keys. Routes share most of their keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,53 +62,58 @@ impl fmt::Display for Route {
 }
 
 impl Circuits {
-    /// The keys of each of [`Route::ALL`].
-    pub(super) fn route_keys(&self) -> Result<[KeyPlan; 8]> {
-        let (top, tracer) = (self.ckks.levels(), Evaluator::traced(&self.ckks));
-        self.masked_descent(&tracer, &tracer.input(top)?, &[], (1.0, 1.0))?;
-        let slots = self.descent.coefficients.len();
-        let doublings = (0..slots.ilog2()).map(|log| 1 << log);
-        let none = KeyPlan::default;
-
-        let cut = tracer.trace().keys.with_all(&self.digits.keys()?);
-        // Up to eight blocks lie side by side. Products come with any arrival.
-        let blocks = (self.blocks.keys()?.with_all(&self.bits.keys()?))
-            .with_rotations((1..8).map(|lane| lane * slots as isize / 8), top)
-            .with_multiplication(top);
-        let reals = self.reals.keys()?;
-        let [bfv_down, bfv_up, bfv_select] = self.bfv_keys().map(|keys| none().with_needs(&keys));
-        let select = reals.clone().with_rotations(doublings, top);
-        let join = |plans: &[&KeyPlan]| plans.iter().fold(none(), |all, plan| all.with_all(plan));
-        Ok(Route::ALL.map(|route| match route {
-            Route::CkksToTfhe => cut.clone(),
-            Route::TfheToCkks => blocks.clone(),
-            Route::BfvToTfhe => join(&[&bfv_down, &cut]),
-            Route::TfheToBfv => join(&[&blocks, &cut, &bfv_up]),
-            Route::CkksToBfv => join(&[&cut, &bfv_up]),
-            Route::BfvToCkks => join(&[&bfv_down, &cut, &reals]),
-            Route::CkksLookups => join(&[&cut, &blocks, &select]),
-            Route::BfvLookups => join(&[&bfv_down, &cut, &blocks, &bfv_up, &bfv_select]),
-        }))
+    pub(super) fn route_keys(&self, route: Route) -> Result<KeyPlan> {
+        let (top, slots, none) = (self.ckks.levels(), self.slots(), KeyPlan::default());
+        let of = |stages: &[Stage]| self.keys(stages);
+        let both = |a, b| Ok(self.route_keys(a)?.with_all(&self.route_keys(b)?));
+        let cut = || of(&[Stage::LeaveCkks, Stage::Up(Up::Digits)]);
+        let bfv_keys = |operations: Vec<_>| none.clone().with_needs(&self.bfv.keys_for(operations));
+        let (own, shared): (_, Result<KeyPlan>) = match route {
+            Route::CkksToTfhe => (none, cut()),
+            // Up to eight blocks lie side by side. Products come with any arrival.
+            Route::TfheToCkks => (
+                (none.with_rotations((1..8).map(|lane| lane * slots as isize / 8), top))
+                    .with_multiplication(top),
+                of(&[Stage::Up(Up::Blocks), Stage::Up(Up::Bits)]),
+            ),
+            Route::BfvToTfhe => (of(&[Stage::LeaveBfv])?, cut()),
+            Route::TfheToBfv => (none, both(Route::TfheToCkks, Route::CkksToBfv)),
+            Route::CkksToBfv => {
+                let up = enters(self.bfv.plaintext_modulus()).then_some(Stage::EnterBfv);
+                let products = bfv_keys(vec![Operation::Multiplication]);
+                (of(up.as_slice())?.with_all(&products), cut())
+            }
+            Route::BfvToCkks => (of(&[Stage::LeaveBfv, Stage::Up(Up::Reals)])?, cut()),
+            Route::CkksLookups => (
+                of(&[Stage::Up(Up::Reals)])?
+                    .with_rotations((0..slots.ilog2()).map(|log| 1 << log), top),
+                both(Route::CkksToTfhe, Route::TfheToCkks),
+            ),
+            Route::BfvLookups => {
+                let fetch = |log: u32| Operation::Map(fetching(&self.bfv, 1 << log));
+                (
+                    bfv_keys((0..slots.ilog2()).map(fetch).collect()),
+                    both(Route::BfvToTfhe, Route::TfheToBfv),
+                )
+            }
+        };
+        Ok(own.with_all(&shared?))
     }
 }
 
 impl HubParameters {
-    pub(super) fn route_keys(&self, route: Route) -> &KeyPlan {
-        &self.routes[route as usize]
-    }
-
     /// The evaluation keys that some routes need. Add to the plan whatever your own CKKS or BFV
     /// code needs beside them.
-    pub fn keys(&self, routes: &[Route]) -> KeyPlan {
-        (routes.iter()).fold(KeyPlan::default(), |all, &route| {
-            all.with_all(self.route_keys(route))
+    pub fn keys(&self, routes: &[Route]) -> Result<KeyPlan> {
+        (routes.iter()).try_fold(KeyPlan::default(), |all, &route| {
+            Ok(all.with_all(&self.circuits.route_keys(route)?))
         })
     }
 
     /// The memory that a server's keys for some routes take.
     pub fn key_bytes(&self, routes: &[Route]) -> Result<usize> {
         let tfhe = routes.iter().any(|route| route.uses_tfhe());
-        Ok(self.keys(routes).bytes(self.ckks())? + usize::from(tfhe) * TFHE_KEY_BYTES)
+        Ok(self.keys(routes)?.bytes(self.ckks())? + usize::from(tfhe) * BridgeKey::BYTES)
     }
 }
 
@@ -176,7 +180,7 @@ impl HubSecrets {
     /// The same, with the keys of a plan of your own.
     pub fn keys_with(&self, routes: &[Route], own: &KeyPlan) -> Result<HubKeys> {
         let (plan, tfhe) = (
-            self.parameters.keys(routes),
+            self.parameters.keys(routes)?,
             routes.iter().any(|r| r.uses_tfhe()),
         );
         Ok(HubKeys {

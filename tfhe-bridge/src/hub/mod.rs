@@ -4,12 +4,20 @@
 //! those, with a rounding between them where the points must become exact.
 
 mod bfv;
+mod bridges;
+mod circuits;
 mod ckks;
-mod crossings;
+mod course;
+mod cross;
+mod crossing;
 mod digits;
 mod keys;
 mod lookups;
+mod needs;
 mod parameters;
+mod signs;
+mod spec;
+mod stages;
 mod tfhe;
 mod tournament;
 mod vector;
@@ -20,9 +28,13 @@ use std::sync::Arc;
 use chimera_ckks::{Ciphertext, Encrypted, EvaluationKeys, Evaluator};
 use chimera_torus::rlwe;
 
+use self::circuits::Circuits;
+pub use self::cross::Carried;
+pub use self::crossing::{Crossing, Scheme};
 pub use self::keys::{HubKeys, HubSecrets, Route};
-use self::parameters::Circuits;
-pub use self::parameters::{HubParameters, HubSpec};
+pub use self::needs::CrossingNeeds;
+pub use self::parameters::HubParameters;
+pub use self::spec::HubSpec;
 pub use self::tournament::Extremum;
 pub use self::vector::Vector;
 use crate::noise::Noise;
@@ -85,7 +97,7 @@ impl Hub {
     pub fn require(&self, route: Route) -> Result<()> {
         let whole = self
             .ckks
-            .require_keys(self.parameters.route_keys(route))
+            .require_keys(&self.circuits().route_keys(route)?)
             .is_ok()
             && (self.tfhe.is_some() || !route.uses_tfhe());
         whole.then_some(()).ok_or(Error::MissingBridgeKey { route })
@@ -99,7 +111,7 @@ impl Hub {
     fn form(&self, data: &rlwe::Ciphertext, factor: f64, noise: Noise) -> Result<TorusForm> {
         Ok(TorusForm {
             value: Ciphertext::on_torus(self.parameters.ckks(), data)?,
-            coefficients: Arc::clone(&self.circuits().descent.coefficients),
+            coefficients: Arc::clone(&self.circuits().descent()?.coefficients),
             factor,
             noise,
             exact_in_bfv: false,
@@ -110,7 +122,7 @@ impl Hub {
 impl Circuits {
     /// A value in each of some slots, and the default in the others.
     fn spread<T: Copy + Default>(&self, chosen: &[usize], value: T) -> Result<Vec<T>> {
-        let slots = self.descent.coefficients.len();
+        let slots = self.slots();
         let mut values = vec![T::default(); slots];
         for &slot in chosen {
             *values

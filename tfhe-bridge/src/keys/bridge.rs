@@ -29,6 +29,9 @@ pub struct BridgeKey {
 }
 
 impl BridgeKey {
+    /// The memory of the [`crate::Bridge`] that this expands to, rounded up.
+    pub const BYTES: usize = 200 << 20;
+
     pub(super) fn generate(from: &chimera_ckks::SecretKey, to: &TfheSecretKey) -> Result<Self> {
         let bits = from.parameters().chain().security().bits();
         if bits > SECURITY_BITS {

@@ -9,7 +9,7 @@ use chimera_ckks::{Bits, Encrypted, Engine, Evaluator, Parameters, Simulated, Va
 
 use crate::descent::{Descent, Scaling, export_variance};
 use crate::parameter_set::Sample;
-use crate::{Bridge, Error, Result, TfheIntegers, TorusForm, Width};
+use crate::{Bridge, Error, Result, TfheIntegers, TorusForm, Width, seconds};
 use windows::{REACH, Windows};
 
 /// Whether slots are positive, for values within a declared bound. Share it between threads.
@@ -57,6 +57,11 @@ impl Sign {
         self.windows.lookups()
     }
 
+    /// The time on one thread that [`Self::is_positive`] takes beside its lookups.
+    pub fn export_seconds(&self) -> f64 {
+        seconds::export(self.descent.scaling().parameters())
+    }
+
     /// Brings x to the torus form, from any level of at least [`Self::depth`]. This is the part
     /// that needs rotation keys, and its cost does not depend on how many slots are then chosen.
     pub fn to_torus<E: Engine>(
@@ -68,7 +73,8 @@ impl Sign {
         self.accept(&form).map(|()| form)
     }
 
-    /// For each of `slots`, in their order, whether it is positive. Slots run in parallel.
+    /// For each of `slots`, in their order, whether it is positive. Slots run in parallel, and
+    /// so do the windows of one slot.
     pub fn is_positive(
         &self,
         bridge: &Bridge,

@@ -21,6 +21,7 @@
 //! them together fail with probability below 2^-128.
 
 use chimera_ckks::Bits;
+use rayon::prelude::*;
 
 use crate::parameter_set::{self, MARGIN, Sample};
 use crate::table::Table;
@@ -40,23 +41,36 @@ pub(crate) struct Windows {
 }
 
 impl Windows {
+    /// The least size of an input, over its reach, that any number of windows can read.
+    pub fn finest() -> f64 {
+        range(MAX_WINDOWS).recip()
+    }
+
     /// The fewest windows that give `precision` bits.
     pub fn new(precision: Bits) -> Result<Self> {
-        let range = |count: u32| REACH / MARGIN * ZOOM.pow(count - 1) as f64;
-        let count = (1..=MAX_WINDOWS).find(|&count| range(count) >= f64::from(precision.0).exp2());
-        let count = count
+        let windows = Self::down_to(f64::from(precision.0).exp2().recip());
+        let windows = windows
             .filter(|_| precision.0 >= 1)
             .ok_or(Error::UnsupportedPrecision {
                 asked: precision.0,
                 most: Sign::MAX_PRECISION.0,
             })?;
+        Ok(Self {
+            precision,
+            ..windows
+        })
+    }
+
+    /// The fewest windows for inputs of at least `least` times their reach.
+    pub fn down_to(least: f64) -> Option<Self> {
+        let count = (1..=MAX_WINDOWS).find(|&count| range(count) * least >= 1.0)?;
         let window = |j: u32| {
             let dead_zone = if j + 1 < count { MARGIN } else { 0.0 };
             let (live, weight) = (dead_zone..0.5 - dead_zone, 0.25 / f64::from(1 << j));
             Table::new(0.0, |y| if live.contains(&y) { weight } else { 0.0 })
         };
-        Ok(Self {
-            precision,
+        Some(Self {
+            precision: Bits(range(count).log2() as i32),
             windows: (0..count).map(window).collect(),
             verdict: Table::new(MARGIN, |_| MARGIN),
         })
@@ -85,10 +99,22 @@ impl Windows {
     /// For each of `slots`, the block that says whether its point is in (0, ½).
     pub fn signs(&self, bridge: &Bridge, form: &TorusForm, slots: &[usize]) -> Result<Vec<Sample>> {
         self.check(form.sample_noise().tail_variance())?;
+        self.signs_of_phases(bridge, form, slots)
+    }
+
+    /// The same with the noise as part of the point. The caller answers for its size.
+    pub fn signs_of_phases(
+        &self,
+        bridge: &Bridge,
+        form: &TorusForm,
+        slots: &[usize],
+    ) -> Result<Vec<Sample>> {
+        let windows: Vec<_> = self.windows.iter().zip(zooms()).collect();
         bridge.map_samples(form, slots, |sample| {
-            self.is_positive(sample, |table, factor, terms| {
-                bridge.bootstrap(table, factor, terms)
-            })
+            let y = [sample];
+            let votes =
+                (windows.par_iter()).map(|&(table, zoom)| bridge.bootstrap(table, zoom, &y));
+            bridge.bootstrap(&self.verdict, 1, &votes.collect::<Vec<_>>())
         })
     }
 
@@ -102,7 +128,7 @@ impl Windows {
             .sum()
     }
 
-    /// The block that says whether y > 0. `look_up` reads a table at a multiple of a sum.
+    /// One sign in the clear, where `look_up` reads a table at a multiple of a sum.
     pub fn is_positive<T>(&self, y: T, mut look_up: impl FnMut(&Table, u64, &[T]) -> T) -> T {
         let (y, windows) = ([y], self.windows.iter().zip(zooms()));
         let votes: Vec<T> = windows
@@ -110,6 +136,11 @@ impl Windows {
             .collect();
         look_up(&self.verdict, 1, &votes)
     }
+}
+
+/// The reach over the least size that so many windows can read.
+fn range(count: u32) -> f64 {
+    REACH / MARGIN * ZOOM.pow(count - 1) as f64
 }
 
 fn zooms() -> impl Iterator<Item = u64> {

@@ -15,8 +15,8 @@ use std::ops::RangeInclusive;
 use rayon::prelude::*;
 
 use crate::parameter_set::{self, BLOCK_BITS};
-use crate::{Bridge, Error, Result, TfheIntegers, Width};
-use diagram::Diagram;
+use crate::{Bridge, Error, LOOKUP_SECONDS, Result, TfheIntegers, Width, seconds};
+use diagram::{Diagram, Node};
 
 /// A digit fills the message and the carry of one block.
 const BLOCKS_PER_DIGIT: usize = 2;
@@ -70,6 +70,15 @@ impl IntegerTable {
     /// The programmable bootstraps that each value costs.
     pub fn lookups(&self) -> usize {
         self.diagram.lookups()
+    }
+
+    /// The time that each value takes on one thread.
+    pub fn seconds(&self) -> f64 {
+        let choices = self.diagram.digits.iter().flat_map(|digit| &digit.choices);
+        let encrypted = |node: &&Node| !matches!(node, Node::Constant(_));
+        let packings =
+            choices.map(|nodes| seconds::packing(nodes.iter().filter(encrypted).count()));
+        self.lookups() as f64 * LOOKUP_SECONDS + packings.sum::<f64>()
     }
 
     /// The noise model's bound on the chance that one value's output is wrong, if its blocks have

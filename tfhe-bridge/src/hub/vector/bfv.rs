@@ -110,7 +110,7 @@ impl Operations for Ciphertext {
     }
 
     fn keep(&self, hub: &Hub, slots: &[usize]) -> Result<Self> {
-        hub.bfv_mask(self, slots, 1)
+        hub.circuits().bfv_mask(&hub.bfv, self, slots, 1)
     }
 
     fn fetch(&self, hub: &Hub, distance: usize) -> Result<Self> {
@@ -126,7 +126,8 @@ impl Operations for Ciphertext {
         let after = (tracer.mul_constant(&self.traced(), 4))
             .and_then(|sum| tracer.square(&sum))
             .and_then(|product| tracer.mul_plain(&product, &Plaintext::new(parameters, &[1])?));
-        if after.is_ok_and(|x| x.budget() >= hub.circuits().bfv_descent.budget()) {
+        let needed = hub.circuits().bfv_descent()?.budget();
+        if after.is_ok_and(|x| x.budget() >= needed) {
             return Ok(self);
         }
         let all: Vec<usize> = (0..parameters.slots()).collect();

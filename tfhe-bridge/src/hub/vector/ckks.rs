@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use chimera_ckks::{Ciphertext, require_levels};
 
 use super::{Operations, windows_down_to};
+use crate::hub::ckks::Places;
 use crate::sign::booleans;
 use crate::sign::windows::REACH;
 use crate::{Grid, Hub, Result, Route, TfheIntegers};
@@ -65,11 +66,11 @@ impl Operations for Ciphertext {
     }
 
     fn shift(self, hub: &Hub, slots: &[usize], count: i64, step: f64) -> Result<Self> {
-        hub.offset(self, slots, count as f64 * step)
+        hub.offset(self, Places::once(slots), count as f64 * step)
     }
 
     fn keep(&self, hub: &Hub, slots: &[usize]) -> Result<Self> {
-        hub.place(self, slots, 1.0, 0.0)
+        hub.place(self, Places::once(slots), 1.0, 0.0)
     }
 
     fn fetch(&self, hub: &Hub, distance: usize) -> Result<Self> {

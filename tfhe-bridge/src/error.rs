@@ -59,6 +59,8 @@ pub enum Error {
     UnsupportedCrossing { from: Scheme, to: Scheme },
     #[error("the values are in {given}, but the crossing starts from {needed}")]
     WrongScheme { given: Scheme, needed: Scheme },
+    #[error("the crossing starts from BFV, so its rehearsal needs a traced input")]
+    MissingStandIn,
     #[error("a sign within ±{bound} needs a gap of at least {least:e}, not {gap:e}")]
     GapTooSmall { gap: f64, bound: f64, least: f64 },
     #[error("there is no TFHE bridge key; make the keys for a route that uses TFHE")]

@@ -1,24 +1,24 @@
-//! Times on one thread of what the ring's cost model does not cover, measured with AVX-512.
+//! Times of what the ring's cost model does not cover, on one thread of its reference machine.
 
 use chimera_ckks::Parameters;
 
 use crate::parameter_set::DIMENSION;
 
 /// One programmable bootstrap with its key switch, on one thread.
-pub const LOOKUP_SECONDS: f64 = 0.016;
+pub const LOOKUP_SECONDS: f64 = 0.014;
 
 /// The switch to the TFHE key, for each coefficient of the ring.
-const EXPORT: f64 = 1.5e-7;
+const EXPORT: f64 = 2.4e-8;
 /// Taking one sample out of an exported form.
-pub(crate) const SAMPLE: f64 = 1e-5;
+pub(crate) const SAMPLE: f64 = 2e-6;
 /// Packing one sample by a weighted sum of the key, which is how a few are packed.
-const PACK_ONE: f64 = 2e-3;
+const PACK_ONE: f64 = 9e-4;
 /// Packing more, by a transform of each column of their masks.
-const PACK_MANY: f64 = 1.5e-2;
+const PACK_MANY: f64 = 4.2e-3;
 /// Writing one sample's mask into those columns.
-const COLUMNS: f64 = 5e-6;
+const COLUMNS: f64 = 4.5e-6;
 /// The switch from the TFHE key, for each coefficient of the ring.
-const IMPORT: f64 = 1e-7;
+const IMPORT: f64 = 8e-8;
 
 /// The switch of one form to the TFHE key.
 pub(crate) fn export(parameters: &Parameters) -> f64 {

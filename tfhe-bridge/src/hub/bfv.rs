@@ -1,6 +1,8 @@
 //! The BFV spoke: down to the torus form, and up from it.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::sync::{Mutex, PoisonError};
 
 use chimera_bfv::{Ascent, Ciphertext, Engine, Evaluator, Parameters, Plaintext, SlotMap, Value};
 
@@ -33,13 +35,17 @@ pub(super) fn modulus_bits(
     multiplications: usize,
 ) -> Result<f64> {
     if enters(t) {
-        return Ok(Ascent::modulus_bits(
-            log_degree,
-            t,
-            slots,
-            max_error(t),
-            multiplications,
-        )?);
+        // It takes a trial's matrices to find, and a planner asks again and again.
+        type Question = (u32, u64, usize, usize);
+        static KNOWN: Mutex<BTreeMap<Question, f64>> = Mutex::new(BTreeMap::new());
+        let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        let question = (log_degree, t, slots, multiplications);
+        if let Some(&bits) = known().get(&question) {
+            return Ok(bits);
+        }
+        let bits = Ascent::modulus_bits(log_degree, t, slots, max_error(t), multiplications)?;
+        known().insert(question, bits);
+        return Ok(bits);
     }
     // No product adds more bits of noise than t and N have, and leaving is like six of them.
     Ok(((t as f64).log2() + f64::from(log_degree) + 4.0) * (multiplications + 7) as f64)

@@ -85,7 +85,7 @@ impl HubParameters {
                 let given = Scheme::Bfv;
                 Err(Error::WrongScheme { given, needed })
             }
-            (_, None) if needed == Scheme::Bfv => Err(Error::NoSlots),
+            (_, None) if needed == Scheme::Bfv => Err(Error::MissingStandIn),
             (Course::Refresh, Some(x)) => circuits.refresh_bfv(&tracer, x).map(Some),
             (Course::Integers(course), Some(x)) => {
                 let multiple = course.exit.map_or(1, |exit| exit.multiple());

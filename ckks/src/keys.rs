@@ -70,7 +70,7 @@ impl SecretKey {
     /// with one value in every slot, or with a short period, can wrap around into range unseen:
     /// check such results with [`crate::Simulated`].
     pub fn decrypt(&self, ciphertext: &Ciphertext, precision: Bits) -> Result<Vec<f64>> {
-        self.decrypt_within(ciphertext, precision.tolerance())
+        precision.release(|tolerance| self.decrypt_within(ciphertext, tolerance))
     }
 
     /// The same within any positive `tolerance` that is at least 64 deviations of the noise.
@@ -93,7 +93,8 @@ impl SecretKey {
             self.decrypt_raw(ciphertext)?,
             (&self.parameters, ciphertext.level()),
         );
-        release::complex(&slots, at, precision.tolerance(), &mut Sampler::from_os()?)
+        precision
+            .release(|tolerance| release::complex(&slots, at, tolerance, &mut Sampler::from_os()?))
     }
 
     /// The slots with their noise, for measuring it. **Anyone who sees both this result and the

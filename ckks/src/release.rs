@@ -15,8 +15,15 @@ use crate::{Error, Parameters, Result};
 pub struct Bits(pub i32);
 
 impl Bits {
-    pub(crate) fn tolerance(self) -> f64 {
-        (-f64::from(self.0.clamp(-1000, 1000))).exp2()
+    /// Releases within 2^-bits. A refusal names these bits, even those that no double holds.
+    pub(crate) fn release<T>(self, within: impl FnOnce(f64) -> Result<T>) -> Result<T> {
+        let Self(asked) = self;
+        within((-f64::from(asked.clamp(-1000, 1000))).exp2()).map_err(|error| match error {
+            Error::PrecisionUnavailable { available, .. } => {
+                Error::PrecisionUnavailable { asked, available }
+            }
+            other => other,
+        })
     }
 }
 

@@ -60,7 +60,7 @@ impl Evaluator<Simulated> {
 
     /// Stands for [`crate::SecretKey::decrypt`], and sees every overflow.
     pub fn output(&self, value: &Value<Simulated>, precision: Bits) -> Result<Vec<f64>> {
-        self.output_within(value, precision.tolerance())
+        precision.release(|tolerance| self.output_within(value, tolerance))
     }
 
     /// Stands for [`crate::SecretKey::decrypt_within`].

@@ -43,6 +43,25 @@ fn results_are_rounded_and_within_the_precision() {
 }
 
 #[test]
+fn a_tolerance_need_not_be_a_power_of_two() {
+    let a = reals(&SETUP.parameters, 1);
+    let x = SETUP.public.encrypt(&a).unwrap();
+    let (finest, within) = (tolerance(available(&SETUP, &x)), |tolerance| {
+        SETUP.secret.decrypt_within(&x, tolerance)
+    });
+    for tolerance in [0.003, 1.1 * finest] {
+        assert!(worst(&within(tolerance).unwrap(), &a) <= tolerance);
+    }
+    assert!(matches!(
+        within(0.49 * finest),
+        Err(Error::PrecisionUnavailable { .. })
+    ));
+    for tolerance in [0.0, -1.0, f64::NAN, f64::INFINITY] {
+        assert!(matches!(within(tolerance), Err(Error::Invalid(_))));
+    }
+}
+
+#[test]
 fn two_decryptions_differ_by_fresh_flooding() {
     let x = SETUP.public.encrypt(&reals(&SETUP.parameters, 1)).unwrap();
     let [first, second] = [(); 2].map(|()| SETUP.secret.decrypt(&x, Bits(12)).unwrap());

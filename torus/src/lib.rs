@@ -18,7 +18,7 @@ pub mod rlwe;
 mod sample;
 mod security;
 
-pub use backend::CpuPath;
+pub use backend::{CpuPath, vectorised};
 pub use chain::{Chain, ChainDescription, KeyShape};
 pub use error::{Error, Result};
 pub use sample::{Sampler, Seed};

@@ -49,7 +49,7 @@ impl Circuit {
     }
 }
 
-pub(super) fn chain_at(stages: &[Chebyshev], t: f64) -> f64 {
+fn chain_at(stages: &[Chebyshev], t: f64) -> f64 {
     stages.iter().fold(t, |t, stage| stage.at(t))
 }
 

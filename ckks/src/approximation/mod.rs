@@ -188,8 +188,11 @@ fn step_noise(parameters: &Parameters, level: usize, input: bool) -> Result<f64>
         return Ok(parameters.slot_noise(noise::public_key_encryption(chain, to), level));
     }
     let (from, mut variance) = (parameters.modulus(level + 1), 0.0);
-    for key_level in level + 1..=parameters.levels() {
-        let shape = chain.key_shape(parameters.modulus(key_level))?;
+    let shapes =
+        (level + 1..=parameters.levels()).map(|at| chain.key_shape(parameters.modulus(at)));
+    let mut shapes = shapes.collect::<chimera_torus::Result<Vec<_>>>()?;
+    shapes.dedup_by(|a, b| a.splits_like(*b));
+    for shape in shapes {
         variance = noise::relinearization(chain, shape, from, to).max(variance);
     }
     Ok(parameters.slot_noise(variance, level))

@@ -3,7 +3,9 @@
 //! A stage takes [gap, 1] into [1 − e, 1 + e]. Divided by 1 + e, that is the next stage's domain,
 //! with a wider gap, and needs no level to map.
 
-use super::circuit::{Affine, Candidate, Circuit, chain_at};
+use std::collections::HashMap;
+
+use super::circuit::{Affine, Candidate, Circuit};
 use super::polynomial::{MAX_LEVELS, trimmed};
 use super::request::{DEGREE, DOUBLES, Request};
 use super::sensitivity::Profile;
@@ -18,6 +20,9 @@ const NARROWEST: f64 = 1.0 / (1u64 << 34) as f64;
 /// Limits on a stage's levels. Long stages waste less depth, and short ones take less work.
 const STAGE_LEVELS: [usize; 4] = [8, 6, 5, 4];
 const MAX_DEPTH: usize = 48;
+
+/// The stages fitted so far, by the bits of their gap and their degree. Searches share many.
+type Known = HashMap<(u64, usize), Fit>;
 
 /// Odd polynomials whose composition is within `error` of 1 on [gap, 1], and rises in the gap.
 #[derive(Clone)]
@@ -40,13 +45,14 @@ impl Composite {
             gap: gap.min(0.999),
         };
         let (mut found, mut depth) = (Vec::new(), MAX_DEPTH);
+        let known = &mut Known::new();
         for levels in STAGE_LEVELS {
-            found.extend(start.search(goal, levels, depth)?);
+            found.extend(start.search(goal, levels, depth, known)?);
             depth = found.first().map_or(depth, Self::depth);
         }
         // One polynomial wastes no depth at all.
         if depth <= MAX_LEVELS + 1 {
-            let single = start.extended(depth.min(MAX_LEVELS), goal)?;
+            let single = start.extended(depth.min(MAX_LEVELS), goal, goal, known)?;
             found.extend((single.error <= goal).then_some(single));
         }
         let mut costed = Vec::new();
@@ -68,8 +74,12 @@ impl Composite {
         loop {
             let mut composite = Self::new(request, gap.max(low), goal)?;
             let inside = (0..=1024).map(|j| gap * f64::from(j) / 1024.0).chain([low]);
-            let errors = inside.filter(|&z| z >= low);
-            let errors = errors.map(|z| z * (1.0 - chain_at(&composite.stages, z)).abs());
+            let inside: Vec<f64> = inside.filter(|&z| z >= low).collect();
+            let signs = (composite.stages.iter()).fold(inside.clone(), |z, p| p.at_each(&z));
+            let errors = inside
+                .iter()
+                .zip(signs)
+                .map(|(z, sign)| z * (1.0 - sign).abs());
             // The peak lies between two of those points.
             let error = 1.001 * errors.fold(0.0, f64::max);
             if error <= goal || gap <= low {
@@ -86,13 +96,22 @@ impl Composite {
     }
 
     /// Dynamic programming over depth: the smallest error is the best start for any later stage.
-    fn search(&self, goal: f64, max_levels: usize, max_depth: usize) -> Result<Vec<Self>> {
+    fn search(
+        &self,
+        goal: f64,
+        max_levels: usize,
+        max_depth: usize,
+        known: &mut Known,
+    ) -> Result<Vec<Self>> {
         let mut best = vec![Some(self.clone()), None];
         for depth in 2..=max_depth {
-            let mut reached = Vec::new();
-            for levels in 2..=max_levels.min(depth) {
+            let (mut reached, mut rival) = (Vec::new(), f64::INFINITY);
+            // The longest stage tends to win, and the others then give up early.
+            for levels in (2..=max_levels.min(depth)).rev() {
                 if let Some(start) = &best[depth - levels] {
-                    reached.push(start.extended(levels, goal)?);
+                    let next = start.extended(levels, goal, rival.max(goal), known)?;
+                    rival = rival.min(next.error);
+                    reached.insert(0, next);
                 }
             }
             if reached.iter().any(|composite| composite.error <= goal) {
@@ -109,8 +128,8 @@ impl Composite {
         Ok(Vec::new())
     }
 
-    /// With one more stage of at most `levels`.
-    fn extended(&self, levels: usize, goal: f64) -> Result<Self> {
+    /// With one more stage of at most `levels`. An error above `useless` may be overstated.
+    fn extended(&self, levels: usize, goal: f64, useless: f64, known: &mut Known) -> Result<Self> {
         let mut next = self.clone();
         if !self.stages.is_empty() {
             next.map_last(1.0 / (1.0 + self.error), 0.0)?;
@@ -121,7 +140,15 @@ impl Composite {
         let (low, high) = next.domain();
         let terms = (goal.ln() / ((high - low) / (high + low)).ln()).ceil() as usize;
         let degree = 2 * terms.clamp(1, 1 << (levels - 1)) - 1;
-        let Fit { polynomial, error } = Minimax::sign(low, high).fit(degree, None)?;
+        let name = (next.gap.to_bits(), degree);
+        let Fit { polynomial, error } = match known.get(&name) {
+            Some(fit) => fit.clone(),
+            None => Minimax::sign(low, high).fit_between(degree, 0.0, useless)?,
+        };
+        if error <= useless {
+            let polynomial = polynomial.clone();
+            known.insert(name, Fit { polynomial, error });
+        }
         next.stages.push(polynomial);
         Ok(Self { error, ..next })
     }

@@ -1,9 +1,10 @@
 //! The second algorithm of Remez: level the error on a reference, then move that to the peaks.
 
+use std::cell::LazyCell;
 use std::f64::consts::PI;
 use std::ops::RangeInclusive;
 
-use super::interpolation::{Parity, alternating, levelled};
+use super::interpolation::{Cosines, Levelling, Parity, alternating};
 use super::peaks::{self, Peak};
 use super::{Chebyshev, Fit, finite, largest, nodes};
 use crate::Result;
@@ -82,20 +83,32 @@ impl<'a> Minimax<'a> {
 
     /// The best fit on [−1, 1]. Given a `goal`, it stops once that error is met or ruled out.
     pub fn fit(&self, degree: usize, goal: Option<f64>) -> Result<Fit> {
+        self.fit_between(degree, goal.unwrap_or(0.0), goal.unwrap_or(f64::INFINITY))
+    }
+
+    /// Stops once the error is down to `enough`, or sure to stay above `useless`. It may then be
+    /// given as infinite.
+    pub fn fit_between(&self, degree: usize, enough: f64, useless: f64) -> Result<Fit> {
         if degree == 0 && self.parity != Parity::Any {
             return self.constant();
         }
         let mut reference = self.first_reference(degree);
+        let cosines = LazyCell::new(|| Cosines::for_remez(degree));
         let mut best = (vec![0.0], f64::INFINITY);
         for _ in 0..MAX_EXCHANGES {
             let targets = reference.iter().map(|&t| (self.function)(t));
             let targets = targets.collect::<Result<Vec<_>>>()?;
-            let (coefficients, h) = levelled(&reference, &targets, self.parity, degree);
+            let levelling = Levelling::new(&reference, targets, self.parity);
+            // No polynomial does better than |h| (de la Vallée Poussin).
+            if levelling.height().abs() > useless {
+                break;
+            }
+            let (coefficients, h) = levelling.solve(&cosines);
             if !coefficients.iter().all(|c| c.is_finite()) {
                 break;
             }
-            // No polynomial does better than |h| (de la Vallée Poussin). Where that is close to
-            // the function's size, as for a sign with a narrow gap, the difference is what counts.
+            // Where |h| is close to the function's size, as for a sign with a narrow gap, the
+            // difference is what counts.
             let least = h.abs();
             let slack = CONVERGED * least.min((self.size - least).abs());
             let knots = [&self.domain[..1], &reference, &self.domain[1..]].concat();
@@ -105,8 +118,7 @@ impl<'a> Minimax<'a> {
             if error < best.1 {
                 best = (coefficients, error);
             }
-            let decided = goal.is_some_and(|goal| error <= goal || least > goal);
-            if decided || error - least <= slack + 4.0 * ROUNDING * self.size {
+            if error <= enough || error - least <= slack + 4.0 * ROUNDING * self.size {
                 break;
             }
             // The old reference alternates even if h is zero, so there are always enough peaks.

@@ -75,9 +75,10 @@ impl Chebyshev {
     ) -> Result<Self> {
         check_degree(degree)?;
         let mapping = Self::new(Vec::new(), interval.clone())?;
-        let samples = nodes(4 * (degree + 1)).map(|t| finite(&function, mapping.point(t)));
+        let cosines = interpolation::Cosines::new(4 * (degree + 1), degree);
+        let samples = (cosines.nodes.iter()).map(|&t| finite(&function, mapping.point(t)));
         let samples = samples.collect::<Result<Vec<_>>>()?;
-        Self::new(interpolation::series(&samples, degree), interval)
+        Self::new(cosines.series(&samples), interval)
     }
 
     /// The x of a t, which rounding never takes out of the function's domain.
@@ -101,6 +102,12 @@ impl Chebyshev {
         let step = |(b1, b2): (f64, f64), c: &f64| (c + 2.0 * t * b1 - b2, b1);
         let (b0, b1) = self.coefficients.iter().rfold((0.0, 0.0), step);
         b0 - t * b1
+    }
+
+    /// The same at many points, which is faster.
+    pub(crate) fn at_each(&self, xs: &[f64]) -> Vec<f64> {
+        let points: Vec<f64> = xs.iter().map(|x| x * self.slope + self.offset).collect();
+        interpolation::values(&self.coefficients, &points)
     }
 
     /// c₀, c₁, ….

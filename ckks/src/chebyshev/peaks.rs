@@ -70,6 +70,9 @@ pub(super) fn find(
         let open: Vec<_> = (brackets.iter_mut())
             .filter(|bracket| falls(bracket).iter().any(|&fall| fall > resolution))
             .collect();
+        if open.is_empty() {
+            break;
+        }
         let halves = |[left, top, right]: [Peak; 3]| [left, right].map(|end| end.t.midpoint(top.t));
         let points: Vec<f64> = open.iter().flat_map(|bracket| halves(**bracket)).collect();
         for (bracket, inner) in open.into_iter().zip(measure(&points)?.chunks(2)) {

@@ -20,6 +20,8 @@ mod uniform;
 #[cfg(target_arch = "x86_64")]
 mod vaes;
 
+use std::sync::OnceLock;
+
 pub(crate) use fused::{Digit, KeyProduct};
 pub(crate) use hoisted::Hoisted;
 pub(crate) use key::{KeyRow, Mask};
@@ -89,6 +91,32 @@ impl CpuPath {
             Instructions::Avx2 => "avx2",
             Instructions::Portable => "portable",
         }
+    }
+}
+
+/// Runs plain code with the selected path's vectors, as far as it is inlined: mark the closure
+/// `#[inline(always)]`. Rust never fuses or reorders floating-point steps, so the bits are the same.
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    static SELECTED: OnceLock<Instructions> = OnceLock::new();
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx512f,avx512dq,avx512vl")]
+    fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2")]
+    fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+    match SELECTED.get_or_init(|| CpuPath::selected().map_or(Instructions::Portable, |path| path.0))
+    {
+        // SAFETY: a `CpuPath` exists only for detected features.
+        #[cfg(target_arch = "x86_64")]
+        Instructions::Ifma => unsafe { with_avx512(work) },
+        // SAFETY: the same.
+        #[cfg(target_arch = "x86_64")]
+        Instructions::Avx2 => unsafe { with_avx2(work) },
+        Instructions::Portable => work(),
     }
 }
 

@@ -14,6 +14,7 @@ mod parity;
 mod series;
 mod sine;
 mod spec;
+mod toeplitz;
 mod transforms;
 
 use std::fmt;

@@ -3,10 +3,11 @@
 use std::f64::consts::TAU;
 use std::ops::RangeInclusive;
 
-use nalgebra::{DMatrix, DVector};
 use num_complex::Complex64;
+use rustfft::FftPlannerScalar;
 use serde::{Deserialize, Serialize};
 
+use super::toeplitz;
 use crate::{Error, Result};
 
 /// A series repeats every so many widths of its range. The gap lets it return smoothly.
@@ -111,34 +112,22 @@ impl Series {
             return Err(Error::Invalid(message.into()));
         }
         // With frequencies from −degree to degree, the normal equations are Toeplitz.
-        let (period, size) = (PERIOD_OVER_WIDTH * (high - low), 2 * degree + 1);
+        let period = PERIOD_OVER_WIDTH * (high - low);
         // The mean is kept out of the ridge, which would pull it towards zero.
         let mean: f64 = samples
             .iter()
             .map(|(_, y, weight)| y * (weight / total))
             .sum();
-        let mut moments = vec![Complex64::ZERO; size];
-        let mut targets = DVector::zeros(size);
-        for &(x, y, weight) in samples {
+        let terms = samples.iter().map(|&(x, y, weight)| {
             let turn = Complex64::cis(-TAU * (x / period).fract());
-            let mut power = Complex64::from(weight / total);
-            let back = turn.conj().powu(degree as u32) * (y - mean);
-            for k in 0..size {
-                moments[k] += power;
-                targets[k] += power * back;
-                power *= turn;
-            }
-        }
+            (turn, weight / total, y - mean)
+        });
+        let terms: Vec<_> = terms.collect();
+        let mut moments = toeplitz::moments(terms.iter().map(|&(z, w, _)| (z, w)), 2 * degree);
         moments[0] = (1.0 + RIDGE).into();
-        let entry = |j: usize, k: usize| {
-            if j >= k {
-                moments[j - k]
-            } else {
-                moments[k - j].conj()
-            }
-        };
-        let factored = DMatrix::from_fn(size, size, entry).cholesky();
-        let solution = factored.map(|factored| factored.solve(&targets));
+        let upper = toeplitz::moments(terms.iter().map(|&(z, w, y)| (z, w * y)), degree);
+        let lower = upper[1..].iter().rev().map(Complex64::conj);
+        let solution = toeplitz::solve(&moments, lower.chain(upper.iter().copied()).collect());
         let solution =
             solution.filter(|solution| solution.iter().all(|c: &Complex64| c.is_finite()));
         let solution =
@@ -162,7 +151,9 @@ impl Series {
 
     /// The value in the clear.
     pub fn at(&self, x: f64) -> f64 {
-        self.derivative(0, x).re
+        let turn = Complex64::cis(TAU * (x / self.period).fract());
+        let terms = self.coefficients.iter();
+        terms.rfold(Complex64::ZERO, |sum, c| sum * turn + c).re
     }
 
     /// The largest distance from `function` on a fine grid over a range.
@@ -171,22 +162,13 @@ impl Series {
         errors.map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
     }
 
-    /// Σ kⁿ·cₖ·exp(ikθ) at the angle of x. Its size bounds the n-th derivative by the angle.
-    fn derivative(&self, order: i32, x: f64) -> Complex64 {
-        let turn = Complex64::cis(TAU * (x / self.period).fract());
-        let terms = self.coefficients.iter().enumerate();
-        terms.rfold(Complex64::ZERO, |sum, (k, c)| {
-            sum * turn + c * (k as f64).powi(order)
-        })
-    }
-
-    /// The largest size of that sum over a period.
+    /// The largest size of Σ kⁿ·cₖ·exp(ikθ) on a grid. It bounds the n-th derivative by the angle.
     pub(super) fn steepness(&self, order: i32) -> f64 {
-        let period = 0.0..=self.period;
-        let points = grid(&period, 8 * self.coefficients.len());
-        points
-            .map(|x| self.derivative(order, x).norm())
-            .fold(0.0, f64::max)
+        let terms = self.coefficients.iter().enumerate();
+        let mut sums = Vec::from_iter(terms.map(|(k, c)| c * (k as f64).powi(order)));
+        sums.resize(8 * sums.len(), Complex64::ZERO);
+        (FftPlannerScalar::new().plan_fft_inverse(sums.len())).process(&mut sums);
+        sums.iter().map(|sum| sum.norm()).fold(0.0, f64::max)
     }
 }
 

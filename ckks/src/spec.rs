@@ -1,11 +1,13 @@
 //! What parameters are built from, and the choice of their ring.
 
+use std::ops::RangeInclusive;
+
 use chimera_torus::ring::{LOG_DEGREES, Ring};
-use chimera_torus::{Chain, Security};
+use chimera_torus::{Chain, Security, cost};
 
 use crate::{Error, Parameters, Result};
 
-const SCALE_BITS: std::ops::RangeInclusive<f64> = LEAST_SCALE_BITS..=60.0;
+const SCALE_BITS: RangeInclusive<f64> = LEAST_SCALE_BITS..=60.0;
 /// A level's scale may miss its target by this much, where suitable primes are sparse.
 const SCALE_TOLERANCE_BITS: f64 = 1.0;
 /// More than the rounding error in the logarithm of any modulus.
@@ -78,6 +80,43 @@ impl Spec {
         Err(Error::Invalid(fault.into()))
     }
 
+    /// As [`Self::build`], but by default in the ring that the cost model finds fastest. The
+    /// smallest one may leave so few special primes that its keys are larger and slower.
+    pub fn fastest(&self) -> Result<Parameters> {
+        let smallest = self.build()?;
+        let first = smallest.ring().log_degree();
+        let build = |log_degree| match log_degree == first {
+            true => Ok(smallest.clone()),
+            false => self.clone().with_log_degree(log_degree).build(),
+        };
+        self.in_fastest_ring(first, |log_degree| Ok(((), build(log_degree)?)))
+            .map(|found| found.1)
+    }
+
+    /// The attempt with the cheapest chain, in this spec's ring or else in those from `first` up.
+    pub(crate) fn in_fastest_ring<T>(
+        &self,
+        first: u32,
+        attempt: impl Fn(u32) -> Result<(T, Parameters)>,
+    ) -> Result<(T, Parameters)> {
+        let rings = (self.log_degree).map_or(first..=*LOG_DEGREES.end(), |only| only..=only);
+        let (mut best, mut least, mut refusal) = (None, f64::INFINITY, None);
+        for log_degree in rings {
+            match attempt(log_degree) {
+                Ok(found) => {
+                    let seconds = cost::chain_seconds(found.1.chain())?;
+                    if seconds >= least {
+                        break;
+                    }
+                    (best, least) = (Some(found), seconds);
+                }
+                // A larger ring may cure insecurity, so any other cause says more.
+                Err(error) => refusal = refusal.filter(|e| !is_insecure(e)).or(Some(error)),
+            }
+        }
+        best.ok_or_else(|| refusal.expect("a ring was tried"))
+    }
+
     /// Chooses the primes, and refuses anything insecure.
     pub fn build(&self) -> Result<Parameters> {
         self.check()?;
@@ -107,6 +146,10 @@ impl Spec {
             "this ring has no primes for such scales; use larger ones, or more headroom".into(),
         ))
     }
+}
+
+fn is_insecure(error: &Error) -> bool {
+    matches!(error, Error::Torus(chimera_torus::Error::Insecure { .. }))
 }
 
 /// A chain in the given ring, or else in the smallest that is secure.

@@ -45,12 +45,17 @@ impl KeyShape {
     }
 
     /// The work of one key switch, in transforms of a row.
-    pub(crate) fn cost(self) -> f64 {
+    fn cost(self) -> f64 {
         let (rows, digits) = (self.words + self.specials, self.digits());
         let conversions =
             (digits * rows - self.words) * self.digit + 2 * self.words * self.specials;
         let key_rows = 2 * digits * rows;
         ((digits + 2) * rows) as f64 + 0.06 * conversions as f64 + 0.35 * key_rows as f64
+    }
+
+    /// The same for comparing layouts of one modulus. Smaller words also slow every other operation.
+    pub(crate) fn layout_cost(self) -> f64 {
+        self.cost() * (self.words as f64).sqrt()
     }
 
     /// The cheapest shape for the first `words` of a chain with primes of these sizes.
@@ -124,8 +129,7 @@ impl Chain {
                 sizes.resize(words, WORD_BITS);
                 sizes.resize(words + specials, WORD_BITS.min(spare / specials as f64));
                 let shape = KeyShape::cheapest(&sizes, words)?;
-                // Smaller words also slow every other operation.
-                let cost = shape.cost() * (words as f64).sqrt();
+                let cost = shape.layout_cost();
                 sizes
                     .iter()
                     .all(|&size| size >= least)

@@ -12,17 +12,23 @@ pub use counts::{Counts, Size};
 pub use meter::Meter;
 
 use crate::chain::{DIGIT_MARGIN_BITS, EXTRA_WORDS, WORD_BITS, class_ceiling};
-use crate::{CpuPath, KeyShape, Security};
+use crate::{Chain, CpuPath, KeyShape, Result, Security};
 
 /// Nanoseconds for each residue of a row, by the fields of [`Counts`].
-const TRANSFORM_NS: f64 = 0.8;
-const PRODUCT_NS: f64 = 0.08;
-const PASS_NS: f64 = 0.2;
-const STREAM_NS: f64 = 0.25;
+const TRANSFORM_NS: f64 = 1.1;
+const PRODUCT_NS: f64 = 0.087;
+const PASS_NS: f64 = 0.07;
+const ADDEND_NS: f64 = 0.46;
+const KEY_NS: f64 = 0.28;
+const DIAGONAL_NS: f64 = 0.88;
 /// How those change with the ring, from N = 2^12 to 2^17, as rows outgrow each cache.
-const RING_FACTORS: [f64; 6] = [0.9, 0.85, 0.85, 0.95, 1.0, 1.1];
+const RING_FACTORS: [f64; 6] = [0.7, 0.68, 0.76, 0.94, 1.0, 1.1];
 /// The share of the work that threads divide, for the same rings.
 const PARALLEL_SHARES: [f64; 6] = [0.0, 0.3, 0.6, 0.78, 0.8, 0.8];
+/// For each stored residue of a key, most of it the first touch of memory.
+const KEY_MAKING_NS: f64 = 6.0;
+/// Most of a bootstrap's keys are used once in it, and few jobs are one bootstrap.
+const USES_OF_A_KEY: f64 = 3.0;
 const AVX2_FACTOR: f64 = 2.3;
 const PORTABLE_FACTOR: f64 = 5.8;
 
@@ -77,7 +83,9 @@ impl Counts {
         let each = self.transforms * TRANSFORM_NS
             + self.products * PRODUCT_NS
             + self.passes * PASS_NS
-            + self.streams * STREAM_NS;
+            + self.addends * ADDEND_NS
+            + self.keys * KEY_NS
+            + self.diagonals * DIAGONAL_NS;
         1e-9 * each * for_ring(RING_FACTORS, log_degree) * (1u64 << log_degree) as f64
     }
 }
@@ -98,39 +106,49 @@ pub fn on_this_machine(seconds: f64, threads: usize, log_degree: u32) -> f64 {
     seconds * path * (1.0 - share + share / threads.max(1) as f64)
 }
 
+/// What it costs to compute on a chain, by which rings are compared: a multiplication at the top,
+/// and its share of making a key. Many digits make keys large well before they make them slow.
+pub fn chain_seconds(chain: &Chain) -> Result<f64> {
+    let (top, ring) = (Size::words(chain.top().len()), chain.ring());
+    let shape = chain.shape_for_words(top.words)?;
+    let key_residues = shape.digits() * top.raised(shape).primes() * ring.degree();
+    let making = 1e-9 * KEY_MAKING_NS * key_residues as f64;
+    Ok(multiplication(shape, top).seconds(ring.log_degree()) + making / USES_OF_A_KEY)
+}
+
+/// A product and its relinearisation, down to a modulus with a tail.
+fn multiplication(shape: KeyShape, at: Size) -> Counts {
+    let to = Size::with_tail(at.words.max(2) - 1);
+    Counts::tensor(at.primes(), 1) + Counts::key_switches(shape, at, [[at]], to)
+}
+
 /// About the time of one relinearised multiplication at `modulus_bits`, on a chain whose top
 /// modulus has `total_bits`. `None` if the ring has no such chain at 128-bit security.
 pub fn key_switch_seconds(log_degree: u32, modulus_bits: f64, total_bits: f64) -> Option<f64> {
     let limit = f64::from(Security::Bits128.max_modulus_bits(log_degree));
     let spare = Some(limit - total_bits).filter(|&spare| spare > 0.0 && total_bits > 0.0)?;
     let fewest = (total_bits / WORD_BITS).ceil() as usize;
-    let top = (fewest..=fewest + EXTRA_WORDS)
-        .find(|&words| total_bits / words as f64 + DIGIT_MARGIN_BITS <= spare)?;
-    let word_bits = total_bits / top as f64;
-    let words = ((modulus_bits / word_bits - 1e-9).ceil() as usize).clamp(1, top);
-
     // Words above a key's class serve as its special primes.
-    let ceiling = class_ceiling(top, words)?;
-    let room = limit - ceiling as f64 * word_bits - DIGIT_MARGIN_BITS;
-    let widest = ((room / word_bits) as usize).clamp(1, ceiling);
-    let shapes = (1..=widest).map(|digit| KeyShape {
-        words: ceiling,
-        specials: ((digit as f64 * word_bits + DIGIT_MARGIN_BITS) / WORD_BITS).ceil() as usize,
-        digit,
-    });
-    let shapes = shapes.map(|shape| (shape.cost(), shape));
-    let shape = shapes.min_by(|a, b| a.0.total_cmp(&b.0))?.1;
+    let cheapest = |top: usize, words: usize| {
+        let word_bits = total_bits / top as f64;
+        let room = spare + (top - words) as f64 * word_bits - DIGIT_MARGIN_BITS;
+        let shapes = (1..=((room / word_bits) as usize).min(words)).map(|digit| KeyShape {
+            words,
+            specials: ((digit as f64 * word_bits + DIGIT_MARGIN_BITS) / WORD_BITS).ceil() as usize,
+            digit,
+        });
+        let shapes = shapes.map(|shape| (shape.layout_cost(), shape));
+        shapes.min_by(|a, b| a.0.total_cmp(&b.0))
+    };
+    let layouts = (fewest..=fewest + EXTRA_WORDS).filter_map(|top| cheapest(top, top));
+    let top = layouts.min_by(|a, b| a.0.total_cmp(&b.0))?.1.words;
+    let words = ((modulus_bits / total_bits * top as f64 - 1e-9).ceil() as usize).clamp(1, top);
+    let shape = cheapest(top, class_ceiling(top, words)?)?.1;
 
     // Below the top, a modulus usually has a tail.
-    let with_tail = |words: usize| Size {
-        whole: words - 1,
-        tail: 1,
-        words,
-    };
     let at = match words == top {
         true => Size::words(words),
-        false => with_tail(words),
+        false => Size::with_tail(words),
     };
-    let switch = Counts::key_switches(shape, at, [[at]], with_tail(words.max(2) - 1));
-    Some((Counts::tensor(at.primes(), 1) + switch).seconds(log_degree))
+    Some(multiplication(shape, at).seconds(log_degree))
 }

@@ -1,7 +1,5 @@
 //! What a bootstrap is for, and parameters that suit it.
 
-use chimera_torus::ring::LOG_DEGREES;
-
 use super::design::Design;
 use super::fitted::Fitted;
 use super::{Bootstrap, Series};
@@ -11,8 +9,6 @@ use crate::{Bits, Error, Result, Spec};
 
 /// No smaller ring can hold a sparse secret's key.
 const LEAST_LOG_DEGREE: u32 = 15;
-/// Past this many digits, keys are smaller and faster in the next larger ring.
-const MAX_KEY_DIGITS: usize = 7;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Function {
@@ -132,40 +128,23 @@ impl Spec {
     ///
     /// This puts [`Bootstrap::INPUT_LEVEL`] levels under the present ones, so that all of those
     /// can be used between two bootstraps. It raises the scale of each output level and the
-    /// headroom where the precision or the range needs it. By default the ring is the smallest in
-    /// which the keys are secure and of moderate size.
+    /// headroom where the precision or the range needs it. By default the ring is chosen as by
+    /// [`Self::fastest`].
     pub fn for_bootstraps(&self, bootstraps: &[&BootstrapSpec]) -> Result<Self> {
-        let first = self.log_degree.unwrap_or(LEAST_LOG_DEGREE);
-        let last = self.log_degree.unwrap_or(*LOG_DEGREES.end());
         let with_margin = |log_degree, margin_bits| {
             let spec = self.in_ring_for(log_degree, bootstraps, margin_bits)?;
             let parameters = spec.build()?;
             for bootstrap in bootstraps {
                 Fitted::new(&parameters, bootstrap)?;
             }
-            let chain = parameters.chain();
-            Ok((spec, chain.key_shape(&chain.top())?.digits()))
+            Ok((spec, parameters))
         };
         // Where primes are sparse, a scale can fall up to a bit short of its target.
         let attempt = |log_degree| match with_margin(log_degree, 0.1) {
             Err(Error::UnsuitedToBootstrap { .. }) => with_margin(log_degree, 1.1),
             other => other,
         };
-        let (mut best, mut refusal): (Option<(Self, usize)>, _) = (None, None);
-        for log_degree in first..=last {
-            match attempt(log_degree) {
-                Ok((spec, digits)) if digits <= MAX_KEY_DIGITS => return Ok(spec),
-                Ok(found) => best = best.filter(|best| best.1 <= found.1).or(Some(found)),
-                // A larger ring may cure insecurity, so any other cause says more.
-                Err(error) => {
-                    refusal = refusal
-                        .filter(|earlier| !is_insecure(earlier))
-                        .or(Some(error))
-                }
-            }
-        }
-        best.map(|best| best.0)
-            .ok_or_else(|| refusal.expect("a ring was tried"))
+        Ok(self.in_fastest_ring(LEAST_LOG_DEGREE, attempt)?.0)
     }
 
     fn in_ring_for(
@@ -206,8 +185,4 @@ impl Spec {
         }
         Ok(spec)
     }
-}
-
-fn is_insecure(error: &Error) -> bool {
-    matches!(error, Error::Torus(chimera_torus::Error::Insecure { .. }))
 }

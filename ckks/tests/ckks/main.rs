@@ -10,6 +10,7 @@ mod bootstrap;
 mod bootstrap_refusals;
 mod chebyshev;
 mod circuits;
+mod cost;
 mod encoding;
 mod encrypted_factor;
 mod files;

@@ -36,6 +36,15 @@ impl Size {
         }
     }
 
+    /// That of a modulus whose last word is replaced by a smaller prime.
+    pub(super) fn with_tail(words: usize) -> Self {
+        Self {
+            whole: words - 1,
+            tail: 1,
+            words,
+        }
+    }
+
     /// The rows of a polynomial.
     pub fn primes(self) -> usize {
         self.whole + self.tail
@@ -68,8 +77,12 @@ pub struct Counts {
     pub(super) products: f64,
     /// Reads and writes of a ciphertext's rows.
     pub(super) passes: f64,
-    /// Rows of keys and diagonals, read from memory or expanded from a seed.
-    pub(super) streams: f64,
+    /// Rows that are added to a sum. They were mostly made long before, and have left the cache.
+    pub(super) addends: f64,
+    /// Rows of keys, read from memory or expanded from a seed.
+    pub(super) keys: f64,
+    /// Rows of diagonals. Many are read side by side, which defeats prefetching.
+    pub(super) diagonals: f64,
 }
 
 impl Counts {
@@ -83,18 +96,19 @@ impl Counts {
         Self::new(rows, 0, 0, 0)
     }
 
-    pub(super) fn new(transforms: usize, products: usize, passes: usize, streams: usize) -> Self {
+    pub(super) fn new(transforms: usize, products: usize, passes: usize, keys: usize) -> Self {
         Self {
             transforms: transforms as f64,
             products: products as f64,
             passes: passes as f64,
-            streams: streams as f64,
+            keys: keys as f64,
+            ..Self::default()
         }
     }
 
     /// Σ ciphertext·polynomial.
     pub fn plain_products(primes: usize, terms: usize) -> Self {
-        Self::new(0, 2 * terms, 2 * terms + 2, terms) * primes
+        Self::new(0, 2 * terms, 3 * terms + 2, 0) * primes
     }
 
     /// Σ x·y in three parts.
@@ -125,8 +139,12 @@ impl Counts {
         let tails = terms.iter().enumerate().filter(is_new);
         let tails: usize = tails.map(|(_, term)| term.tail).sum();
         let (dropped, kept) = (whole.saturating_sub(to.whole) + tails, to.primes());
-        let read: usize = terms.iter().map(|term| term.primes()).sum();
-        let sum = Self::passes(read + kept);
+        let mut rows = terms.iter().rev().map(|term| term.primes());
+        let last = rows.next().unwrap_or(0);
+        let sum = Self {
+            addends: rows.sum::<usize>() as f64,
+            ..Self::passes(last + kept)
+        };
         match dropped {
             0 => sum,
             _ => sum + Self::transforms(dropped + kept) + Self::conversion(dropped, kept),
@@ -181,7 +199,9 @@ impl Add for Counts {
             transforms: self.transforms + other.transforms,
             products: self.products + other.products,
             passes: self.passes + other.passes,
-            streams: self.streams + other.streams,
+            addends: self.addends + other.addends,
+            keys: self.keys + other.keys,
+            diagonals: self.diagonals + other.diagonals,
         }
     }
 }
@@ -201,7 +221,9 @@ impl Mul<usize> for Counts {
             transforms: self.transforms * times,
             products: self.products * times,
             passes: self.passes * times,
-            streams: self.streams * times,
+            addends: self.addends * times,
+            keys: self.keys * times,
+            diagonals: self.diagonals * times,
         }
     }
 }

@@ -97,7 +97,10 @@ impl Meter {
         self.count(
             baby_steps(shape, at, babies, inputs)
                 + Counts::key_switches(shape, words, vec![[raised]; inputs], raised) * giants
-                + Counts::new(0, 0, 0, residues / degree)
+                + Counts {
+                    diagonals: (residues / degree) as f64,
+                    ..Counts::default()
+                }
                 + each * inputs,
         );
 

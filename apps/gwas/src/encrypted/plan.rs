@@ -20,8 +20,6 @@ const REACH_EXTRA_BITS: f64 = 4.0;
 /// What a sign of 20 bits needs, in the ring that a scan for hits runs in.
 const CROSSING_SCALE_BITS: f64 = 37.0;
 const CROSSING_LOG_DEGREE: u32 = 14;
-/// Past this many digits, a key switch is cheaper in the next larger ring.
-const MAX_KEY_DIGITS: usize = 6;
 /// ‖y − p‖ is at most this times its value with no covariates.
 const RESIDUAL_SLACK: f64 = 1.25;
 /// A variant's mean weight, as a share of h, below which the circuit's errors rival it.
@@ -137,7 +135,7 @@ impl Plan {
             let bootstrap = Bootstrap::new(&fit, &refresh)?;
             (fit, Some(bootstrap))
         } else {
-            (cheapest_ring(spec).map_err(unsupported)?, None)
+            (spec.fastest().map_err(unsupported)?, None)
         };
         let scan = fit.in_other_ring(scan_levels, None)?;
         Ok(Self {
@@ -230,16 +228,6 @@ fn depth(recipe: &Recipe, root_depth: usize) -> usize {
         Method::Discriminant => 2 + polynomial(STRETCH_DEGREE) + 3 + 2 * newton,
     };
     before + weights + 2 + root_depth + 1
-}
-
-fn cheapest_ring(spec: Spec) -> chimera_ckks::Result<Parameters> {
-    let smallest = spec.build()?;
-    let chain = smallest.chain();
-    if chain.key_shape(&chain.top())?.digits() <= MAX_KEY_DIGITS {
-        return Ok(smallest);
-    }
-    let larger = spec.with_log_degree(smallest.ring().log_degree() + 1);
-    Ok(larger.build().unwrap_or(smallest))
 }
 
 fn unsupported(error: impl ToString) -> Error {

@@ -44,10 +44,9 @@ impl Stage {
 }
 
 impl Approximation {
-    /// One polynomial after another, each on [−1, 1], taken to be exact. [`Self::check`] then
-    /// holds their noise to `precision`.
-    pub fn chain(polynomials: Vec<Chebyshev>, precision: crate::Bits) -> Result<Self> {
-        let request = super::Request::new(-1.0..=1.0, precision)?;
+    /// One polynomial after another, each on [−1, 1], taken to be exact.
+    pub fn chain(polynomials: Vec<Chebyshev>) -> Result<Self> {
+        let request = super::Request::new(-1.0..=1.0, crate::Bits(0))?;
         let circuit = Circuit::Chain(Affine::onto_unit(-1.0, 1.0), polynomials);
         Self::choose(
             &request,

@@ -6,11 +6,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zeroize::Zeroizing;
 
+use super::Stored;
 use crate::ring::{Basis, Poly, Prime, Ring};
 use crate::rlwe::KeyId;
 use crate::{Error, Result};
 
 const MAX_METADATA_BYTES: u32 = 1 << 20;
+const UNREADABLE: Error = Error::Corrupt("its metadata cannot be read");
 
 fn width(prime: &Prime) -> usize {
     prime.value().ilog2() as usize + 1
@@ -43,12 +45,7 @@ impl<'a> Writer<'a> {
 
     /// Raw bytes, whose count the reader must know.
     pub fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        self.len += bytes.len() as u64;
-        if let Some(sink) = &mut self.sink {
-            self.hasher.update(bytes);
-            sink.write_all(bytes)?;
-        }
-        Ok(())
+        Ok(self.write_all(bytes)?)
     }
 
     /// A value of up to 1 MiB: its length in four bytes, then its postcard encoding.
@@ -61,6 +58,19 @@ impl<'a> Writer<'a> {
         }
         self.bytes(&(bytes.len() as u32).to_le_bytes())?;
         self.bytes(&bytes)
+    }
+
+    /// A value of any size: its length in eight bytes, then its postcard encoding.
+    pub fn document(&mut self, value: &impl Serialize) -> Result<()> {
+        let bytes = postcard::to_stdvec(value).map_err(std::io::Error::other)?;
+        self.bytes(&(bytes.len() as u64).to_le_bytes())?;
+        self.bytes(&bytes)
+    }
+
+    /// Whether there is an object, and then the object in an envelope of its own.
+    pub fn optional(&mut self, object: Option<&impl Stored>) -> Result<()> {
+        self.metadata(&object.is_some())?;
+        object.map_or(Ok(()), |object| object.write_to(self))
     }
 
     /// A polynomial's evaluations, prime by prime, each in as many bits as its prime has.
@@ -83,6 +93,21 @@ impl<'a> Writer<'a> {
             }
             self.bytes(&packed[..len])?;
         }
+        Ok(())
+    }
+}
+
+impl Write for Writer<'_> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.len += bytes.len() as u64;
+        if let Some(sink) = &mut self.sink {
+            self.hasher.update(bytes);
+            sink.write_all(bytes)?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
         Ok(())
     }
 }
@@ -133,7 +158,6 @@ impl<'a> Reader<'a> {
 
     /// Reads what [`Writer::metadata`] wrote.
     pub fn metadata<T: DeserializeOwned>(&mut self) -> Result<T> {
-        const UNREADABLE: Error = Error::Corrupt("its metadata cannot be read");
         let mut len = [0; 4];
         self.bytes(&mut len)?;
         let len = u32::from_le_bytes(len);
@@ -143,6 +167,24 @@ impl<'a> Reader<'a> {
         let mut bytes = vec![0; len as usize];
         self.bytes(&mut bytes)?;
         postcard::from_bytes(&bytes).map_err(|_| UNREADABLE)
+    }
+
+    /// Reads what [`Writer::document`] wrote.
+    pub fn document<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let (mut len, mut bytes) = ([0; 8], Vec::new());
+        self.bytes(&mut len)?;
+        // The buffer grows as bytes arrive, so a false length allocates nothing.
+        self.take(u64::from_le_bytes(len)).read_to_end(&mut bytes)?;
+        postcard::from_bytes(&bytes).map_err(|_| UNREADABLE)
+    }
+
+    /// Reads what [`Writer::optional`] wrote. With no context, there must be no object.
+    pub fn optional<T: Stored>(&mut self, context: Option<&T::Context>) -> Result<Option<T>> {
+        match (self.metadata()?, context) {
+            (false, _) => Ok(None),
+            (true, Some(context)) => T::read_from(self, context).map(Some),
+            (true, None) => Err(Error::Corrupt("it has a part that it should not")),
+        }
     }
 
     /// Reads what [`Writer::poly`] wrote.
@@ -168,5 +210,14 @@ impl<'a> Reader<'a> {
                 .ok_or(Error::Corrupt("a residue exceeds its prime"))
         });
         Ok(Poly::from_rows(ring, basis, rows.collect::<Result<_>>()?))
+    }
+}
+
+impl Read for Reader<'_> {
+    fn read(&mut self, bytes: &mut [u8]) -> std::io::Result<usize> {
+        let count = (&mut self.source).take(self.remaining).read(bytes)?;
+        self.hasher.update(&bytes[..count]);
+        self.remaining -= count as u64;
+        Ok(count)
     }
 }

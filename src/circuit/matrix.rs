@@ -1,0 +1,101 @@
+//! Products with matrices, which are vectors in row-major order.
+
+use super::builder::{Builder, Built, check_len};
+use super::{Id, Pattern};
+
+impl Builder<'_> {
+    /// The public matrix times x.
+    pub fn transform(&mut self, x: Id, matrix: impl Iterator<Item = Vec<f64>>) -> Built {
+        let columns = self.len(x);
+        let row = |(i, row): (usize, Vec<f64>)| {
+            check_len((i + 1) * columns)
+                .map_err(|cause| format!("as a vector of entries, {cause}"))?;
+            if row.len() != columns {
+                let len = row.len();
+                return Err(format!(
+                    "row {i} has {len} entries, but the vector has {columns}"
+                ));
+            } else if let Some(j) = row.iter().position(|entry| !entry.is_finite()) {
+                return Err(format!("the entry in row {i} and column {j} is {}", row[j]));
+            }
+            Ok(row
+                .into_iter()
+                .enumerate()
+                .filter(|entry| entry.1 != 0.0)
+                .collect())
+        };
+        let rows = matrix.enumerate().map(row).collect::<Result<Vec<_>, _>>()?;
+        self.linear(x, rows.len(), Pattern::Rows(rows))
+    }
+
+    /// An m × k matrix times a k × n one.
+    pub fn matmul(&mut self, a: Id, b: Id, k: usize) -> Built {
+        let (of_a, of_b) = (self.len(a), self.len(b));
+        if k == 0 || !of_a.is_multiple_of(k) || !of_b.is_multiple_of(k) {
+            return Err(format!(
+                "the inner dimension {k} must divide both lengths, {of_a} and {of_b}"
+            ));
+        }
+        let (m, n) = (of_a / k, of_b / k);
+        check_len(m * n)?;
+        // Each is about the diagonals that its rearrangements take.
+        let side = m.max(k).max(n).next_power_of_two();
+        if n * (m * n + k) <= 6 * side + m + k {
+            self.by_columns(a, b, [m, k, n])
+        } else {
+            self.by_diagonals(a, b, [m, k, n], side)
+        }
+    }
+
+    /// Each column of b multiplies every row of a, and the rows are summed.
+    fn by_columns(&mut self, a: Id, b: Id, [m, k, n]: [usize; 3]) -> Built {
+        let mut sum = self.scalar(0.0)?;
+        let mut range = None;
+        for j in 0..n {
+            let column = match n {
+                1 => self.window(b, 0, m * k)?,
+                _ => self.gather(b, (0..m * k).map(|p| Some(p % k * n + j)))?,
+            };
+            let products = self.product(a, column)?;
+            range = Some(self.range(products) * k as f64);
+            let row = |p: usize| match p % n == j {
+                true => (0..k).map(|l| (p / n * k + l, 1.0)).collect(),
+                false => Vec::new(),
+            };
+            let sums = self.linear(
+                products,
+                m * n,
+                Pattern::Rows((0..m * n).map(row).collect()),
+            )?;
+            sum = self.add(sum, sums)?;
+        }
+        Ok(range.map_or(sum, |range| self.narrowed(sum, range)))
+    }
+
+    /// The method of Jiang, Kim, Lauter and Song, on a square of so many rows. Term t of entry
+    /// (i, j) is the one at the inner index i + j + t, cyclically.
+    fn by_diagonals(&mut self, a: Id, b: Id, [m, k, n]: [usize; 3], side: usize) -> Built {
+        check_len(side * side)?;
+        let square = || (0..side * side).map(move |p| (p / side, p % side));
+        let range = self.range(a) * self.range(b) * k as f64;
+        let inner = |i: usize, j: usize| Some((i + j) % side).filter(|&l| l < k);
+        let left = square().map(|(i, j)| inner(i, j).filter(|_| i < m).map(|l| i * k + l));
+        let right = square().map(|(i, j)| inner(i, j).filter(|_| j < n).map(|l| l * n + j));
+        let (mut left, mut right) = (self.gather(a, left)?, self.gather(b, right)?);
+        let first_left = left;
+        let mut sum = self.product(left, right)?;
+        for t in 1..side {
+            left = self.gather(
+                first_left,
+                square().map(|(i, j)| Some(i * side + (j + t) % side)),
+            )?;
+            right = self.window(right, side, side * side)?;
+            let term = self.product(left, right)?;
+            sum = self.add(sum, term)?;
+        }
+        if (m, n) != (side, side) {
+            sum = self.gather(sum, (0..m * n).map(|p| Some(p / n * side + p % n)))?;
+        }
+        Ok(self.narrowed(sum, range))
+    }
+}

@@ -1,0 +1,338 @@
+//! A program with its levels and scales, and a first estimate of its time. No prime is chosen yet,
+//! so drafts are cheap to compare.
+
+use super::emitter::Emitter;
+use super::{Refusal, integers, levels};
+use crate::Scheme;
+use crate::circuit::{Interval, Pattern};
+use crate::ckks::Bootstrap;
+use crate::program::{Action, Instruction, Layout, Program};
+use crate::tfhe_bridge::{Crossing, HubSpec, LOOKUP_SECONDS, Sign};
+use crate::torus::cost::key_switch_seconds;
+
+pub(super) const LOG_DEGREES: std::ops::RangeInclusive<u32> = 12..=17;
+pub(super) const HUB_LOG_DEGREE: u32 = 16;
+const MAX_SCALE_BITS: f64 = 59.5;
+/// A level takes at least this much from the modulus.
+const LEAST_DROP_BITS: f64 = 15.0;
+/// A sign of b bits needs roundings of about 2^-(b + this) on its way into TFHE.
+const SIGN_MARGIN_BITS: f64 = 5.5;
+/// About the modulus that a bootstrap works in, and the key switches that it is worth there.
+const BOOTSTRAP_BITS: f64 = 560.0;
+const BOOTSTRAP_SWITCHES: f64 = 45.0;
+/// Up to this many bits of noise, BFV has no refresh. With them, it has so many products between.
+const UNREFRESHED_BITS: f64 = 1300.0;
+const PRODUCTS_BETWEEN_REFRESHES: f64 = 10.0;
+/// Top levels to try, above the least that has room for a refresh.
+const SPARE_LEVELS: [usize; 5] = [0, 3, 7, 12, 18];
+
+pub(super) struct Draft {
+    pub emitter: Emitter,
+    /// The top level of CKKS, and the one from which values leave it.
+    pub top: usize,
+    pub departure: usize,
+    /// The slots that cross, if there is a hub.
+    pub hub_slots: Option<usize>,
+    pub log_degree: u32,
+    /// The least ring that has the slots that the levels count on.
+    pub least_log_degree: u32,
+    pub headroom_bits: f64,
+    deviations: Vec<(f64, usize)>,
+    pub seconds: f64,
+}
+
+/// Spare slots let the blocks of a TFHE integer share one way up.
+fn hub_slots(program: &Program) -> usize {
+    let lanes = |crossing: &Crossing| match *crossing {
+        Crossing::Integers {
+            from: Scheme::Tfhe,
+            least,
+            most,
+            ..
+        } => ((most - least).max(1).ilog2() / 2 + 1).next_power_of_two(),
+        _ => 1,
+    };
+    let crossing = program
+        .crossings()
+        .map(|(crossing, len)| len.next_power_of_two() * lanes(crossing) as usize);
+    crossing
+        .fold(integers::longest(program), usize::max)
+        .next_power_of_two()
+        .clamp(16, HubSpec::MAX_SLOTS)
+}
+
+impl Draft {
+    /// The ways to give a program its levels, the fastest first.
+    pub fn all(emitter: &Emitter) -> Result<Vec<Self>, Refusal> {
+        let mut emitter = emitter.rewritten(|_, _, _| Ok(()))?;
+        let (t, _) = integers::modulus(&emitter.program, true);
+        let most = PRODUCTS_BETWEEN_REFRESHES * integers::product_bits(t);
+        let unrefreshed = if emitter.program.needs_hub() {
+            most
+        } else {
+            UNREFRESHED_BITS
+        };
+        if t < integers::MAX_HUB_MODULUS && integers::noise_bits(&emitter.program, t) > unrefreshed
+        {
+            emitter = integers::with_refreshes(&emitter, t, most)?;
+        }
+        let program = &emitter.program;
+        let hub_slots = program.needs_hub().then(|| hub_slots(program));
+        let departures = match hub_slots {
+            Some(slots) => vec![HubSpec::new(slots).departure_level()],
+            None if program.crossings().next().is_none() => vec![0],
+            None => vec![
+                Sign::depth(*LOG_DEGREES.start()),
+                Sign::depth(*LOG_DEGREES.end()),
+            ],
+        };
+        let (mut drafts, mut refusal) = (Vec::new(), None);
+        for departure in departures {
+            let depth = levels::top(program, &levels::needed(program, departure));
+            let least = levels::least_top(program).max(departure + 2);
+            let tops = SPARE_LEVELS
+                .iter()
+                .map(|spare| least + spare)
+                .filter(|&top| top < depth);
+            let refreshed = tops.map(|top| levels::with_refreshes(&emitter, top, departure));
+            for emitter in refreshed.chain([Ok(emitter.clone())]) {
+                match emitter.and_then(|emitter| Self::new(emitter, departure, hub_slots)) {
+                    Ok(draft) => drafts.push(draft),
+                    Err(cause) => refusal = refusal.or(Some(cause)),
+                }
+            }
+        }
+        drafts.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        refusal
+            .filter(|_| drafts.is_empty())
+            .map_or(Ok(drafts), Err)
+    }
+
+    fn new(
+        mut emitter: Emitter,
+        departure: usize,
+        hub_slots: Option<usize>,
+    ) -> Result<Self, Refusal> {
+        levels::assign(&mut emitter.program, departure);
+        let program = &emitter.program;
+        let own: Vec<usize> = program
+            .instructions
+            .iter()
+            .map(|instruction| instruction.level)
+            .collect();
+        let mut top = levels::top(program, &own).max(departure + usize::from(hub_slots.is_some()));
+        if hub_slots.is_some() || !program.bootstraps.is_empty() {
+            top = top.max(Bootstrap::INPUT_LEVEL);
+        }
+        let mut deviations = levels::deviations(&emitter, top, departure, hub_slots.unwrap_or(1));
+        let (mut headroom_bits, mut least_log_degree) = (3.0_f64, *LOG_DEGREES.start());
+        for (instruction, facts) in program.instructions.iter().zip(&emitter.facts) {
+            let mut size = facts.size;
+            match &instruction.action {
+                &Action::Cross(Crossing::Sign { bound, gap, .. }) if hub_slots.is_none() => {
+                    let deviation = gap / bound / SIGN_MARGIN_BITS.exp2();
+                    for least in deviations[..=departure]
+                        .iter_mut()
+                        .filter(|least| deviation < least.0)
+                    {
+                        *least = (deviation, instruction.node);
+                    }
+                }
+                _ if instruction.scheme != Scheme::Ckks => continue,
+                Action::Combine(_, public) => {
+                    size = size.max(Interval::around(public.iter().copied()).size())
+                }
+                Action::Linear(map, _) if program.depth(instruction, 0) == Some(0) => {
+                    if matches!(program.maps[*map].pattern, Pattern::Window { start } if start > 0)
+                    {
+                        least_log_degree =
+                            least_log_degree.max(program.maps[*map].columns.ilog2() + 1);
+                    }
+                }
+                _ => {}
+            }
+            headroom_bits =
+                headroom_bits.max(size.log2() + 3.0 - LEAST_DROP_BITS * instruction.level as f64);
+        }
+        let mut draft = Self {
+            emitter,
+            top,
+            departure,
+            hub_slots,
+            log_degree: 0,
+            least_log_degree,
+            headroom_bits,
+            deviations,
+            seconds: f64::INFINITY,
+        };
+        let mut refusal = None;
+        for log_degree in draft.rings() {
+            match draft.seconds_in(log_degree) {
+                Ok(seconds) if seconds < draft.seconds => {
+                    (draft.seconds, draft.log_degree) = (seconds, log_degree)
+                }
+                Ok(_) => {}
+                Err(cause) => refusal = Some(cause),
+            }
+        }
+        match draft.seconds {
+            f64::INFINITY => Err(refusal.unwrap_or_else(|| draft.too_deep())),
+            _ => Ok(draft),
+        }
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.emitter.program
+    }
+
+    /// The rings that CKKS could have.
+    pub fn rings(&self) -> impl Iterator<Item = u32> + use<> {
+        let (departure, least) = (self.departure, self.least_log_degree);
+        let rings = match self.hub_slots {
+            Some(_) => HUB_LOG_DEGREE..=HUB_LOG_DEGREE,
+            None if self.program().bootstraps.is_empty() => least..=*LOG_DEGREES.end(),
+            None => least.max(15)..=*LOG_DEGREES.end(),
+        };
+        let has_hub = self.hub_slots.is_some();
+        rings.filter(move |&ring| has_hub || departure == 0 || Sign::depth(ring) == departure)
+    }
+
+    /// The node that asks for the most precision.
+    pub fn most_demanding(&self) -> usize {
+        let least = self
+            .deviations
+            .iter()
+            .filter(|least| least.0.is_finite())
+            .min_by(|a, b| a.0.total_cmp(&b.0));
+        least.map_or_else(
+            || {
+                self.program()
+                    .instructions
+                    .last()
+                    .map_or(0, |last| last.node)
+            },
+            |least| least.1,
+        )
+    }
+
+    fn too_deep(&self) -> Refusal {
+        let cause =
+            "the circuit's depth and precision need more modulus than is secure; narrow the ranges";
+        Refusal::at(self.most_demanding(), cause)
+    }
+
+    /// Just enough scale for each level. A rounding has a deviation of N/6 in each slot, and a key
+    /// switch up to half as much again.
+    pub fn scale_bits(&self, log_degree: u32) -> Result<Vec<f64>, Refusal> {
+        let mut below = 0.0;
+        let bits = |&(deviation, node): &(f64, usize)| {
+            let bits =
+                (f64::from(log_degree) - 2.0 - deviation.log2()).max(f64::from(log_degree) + 9.0);
+            below = bits.max((below + LEAST_DROP_BITS) / 2.0);
+            (below <= MAX_SCALE_BITS).then_some(below).ok_or_else(|| {
+                Refusal::at(node, format!("it needs {below:.0} bits of scale, and CKKS has at most 60; narrow the ranges"))
+            })
+        };
+        self.deviations.iter().map(bits).collect()
+    }
+
+    /// Counts key switches, which are most of the time.
+    fn seconds_in(&self, log_degree: u32) -> Result<f64, Refusal> {
+        let (program, mut scales) = (self.program(), self.scale_bits(log_degree)?);
+        let mut reserve = if program.bootstraps.is_empty() {
+            0.0
+        } else {
+            BOOTSTRAP_BITS
+        };
+        if self.hub_slots.is_some() {
+            scales.iter_mut().for_each(|bits| *bits = bits.max(40.0));
+            reserve = BOOTSTRAP_BITS + 100.0;
+        }
+        let mut sum = self.headroom_bits - scales[0];
+        let mut moduli = scales.iter().map(|bits| {
+            sum += bits;
+            sum + bits
+        });
+        let moduli: Vec<f64> = moduli.by_ref().collect();
+        let total = moduli[self.top] + reserve;
+        let switch =
+            |bits| key_switch_seconds(log_degree, bits, total).ok_or_else(|| self.too_deep());
+        let switches = moduli
+            .iter()
+            .map(|&bits| switch(bits))
+            .collect::<Result<Vec<_>, _>>()?;
+        let way_up = BOOTSTRAP_SWITCHES * switch(total - reserve / 2.0)?;
+
+        let t = integers::modulus(program, self.hub_slots.is_some()).0;
+        let bits = integers::noise_bits(program, t) + (t as f64).log2() + 20.0;
+        let least = if self.hub_slots.is_some() {
+            HUB_LOG_DEGREE
+        } else {
+            *LOG_DEGREES.start()
+        };
+        let rings = (least..=*LOG_DEGREES.end())
+            .find_map(|ring| Some((ring, key_switch_seconds(ring, 0.7 * bits, bits + 30.0)?)));
+        let (bfv_ring, bfv_switch) = rings.ok_or_else(|| {
+            let cause =
+                "the integers are multiplied too deeply for results so wide; narrow the ranges";
+            Refusal::at(integers::modulus(program, false).1, cause)
+        })?;
+
+        let seconds = |instruction: &Instruction| {
+            let (slots, at) = match instruction.scheme {
+                Scheme::Bfv => (1 << bfv_ring, bfv_switch),
+                _ => (
+                    1 << (log_degree - 1),
+                    switches[(instruction.level + 1).min(self.top)],
+                ),
+            };
+            let (tiles, len) = (
+                instruction.len.div_ceil(slots) as f64,
+                instruction.len as f64,
+            );
+            match &instruction.action {
+                Action::Input(..) => 0.0,
+                Action::Combine(factors, _) => tiles * at * 0.05 * (2 + factors.len()) as f64,
+                Action::Product if instruction.scheme == Scheme::Bfv => tiles * at * 2.2,
+                Action::Product => tiles * at,
+                Action::Linear(map, _) => {
+                    let (map, layout) = (&program.maps[*map], Layout::cyclic(slots));
+                    let (from, to) = (layout.period(map.columns), layout.period(map.rows));
+                    let diagonals = if matches!(map.pattern, Pattern::Rows(_)) {
+                        from.min(to) as f64
+                    } else {
+                        1.0
+                    };
+                    let blocks = layout.tiles(map.columns.max(map.rows)) as f64;
+                    at * (blocks * diagonals.sqrt() + Layout::folds(from, to).count() as f64)
+                }
+                Action::Stage(stage) => {
+                    let stage = &program.stages[*stage];
+                    tiles
+                        * 1.4
+                        * stage.multiplications().max(1) as f64
+                        * switches[instruction.level + stage.depth() * 2 / 3]
+                }
+                Action::Bootstrap(place) => {
+                    let bootstrap = &program.bootstraps[*place];
+                    tiles
+                        * way_up
+                        * if bootstrap.takes_two_passes() {
+                            2.0
+                        } else {
+                            1.0
+                        }
+                }
+                Action::Cross(crossing) => {
+                    tiles * (way_up * crossing.ways_up() as f64 + 15.0 * switches[self.departure])
+                        + len * crossing.lookups() as f64 * LOOKUP_SECONDS
+                }
+                Action::Table(table) => match (&program.tables[*table], instruction.scheme) {
+                    (table, Scheme::Bfv) => tiles * at * 4.0 * (table.entries.len() as f64).sqrt(),
+                    (table, _) => len * table.tree().map_or(f64::INFINITY, |tree| tree.seconds()),
+                },
+            }
+        };
+        Ok(program.instructions.iter().map(seconds).sum())
+    }
+}

@@ -1,0 +1,130 @@
+//! Where a vector's elements lie in the slots, and what a linear map does to those.
+//!
+//! A vector is continued cyclically up to a power of two, and repeats through its ciphertext; or up
+//! to whole ciphertexts, its *tiles*. So every slot holds an element. No slot is ever outside a
+//! polynomial's range, none holds a partial sum, and a vector of one is already in every slot.
+
+use std::collections::BTreeMap;
+
+use crate::circuit::{LinearMap, Pattern};
+
+/// The most values in the diagonals of one map.
+const MAX_DIAGONAL_VALUES: usize = 1 << 27;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Layout {
+    pub slots: usize,
+    /// Rotations stay within so many slots. BFV has two such rows, which a shift by one swaps.
+    pub row: usize,
+}
+
+/// What one tile of the operand adds to one of the result: Σ diagonal·shift(x, offset).
+pub(crate) struct Block {
+    pub output: usize,
+    pub input: usize,
+    /// Each is one period of the slots.
+    pub diagonals: BTreeMap<usize, Vec<f64>>,
+}
+
+impl Layout {
+    /// The most that a plan in CKKS is given, to spare a rotation its level.
+    pub const WIDEST: Self = Self::cyclic(1 << 15);
+
+    pub const fn cyclic(slots: usize) -> Self {
+        Self { slots, row: slots }
+    }
+
+    pub fn two_rows(slots: usize) -> Self {
+        let row = slots / 2;
+        Self { slots, row }
+    }
+
+    pub fn tiles(self, len: usize) -> usize {
+        len.div_ceil(self.slots)
+    }
+
+    pub fn period(self, len: usize) -> usize {
+        len.next_power_of_two().min(self.slots)
+    }
+
+    /// The elements of a tile that are not repeats.
+    pub fn count(self, len: usize, tile: usize) -> usize {
+        (len - tile * self.slots).min(self.slots)
+    }
+
+    /// The slots of a tile.
+    pub fn tile<T>(self, values: &[f64], tile: usize, convert: impl Fn(f64) -> T) -> Vec<T> {
+        let period = self.period(values.len());
+        let element = |slot: usize| (tile * self.slots + slot % period) % values.len();
+        (0..self.slots)
+            .map(|slot| convert(values[element(slot)]))
+            .collect()
+    }
+
+    /// The offset that brings slot `from` to slot `to`. It also gives the slot that an offset of
+    /// `to` brings `from` to.
+    pub fn minus(self, from: usize, to: usize) -> usize {
+        (from + self.row - to % self.row) % self.row + ((from ^ to) & self.row)
+    }
+
+    /// The shifts that sum a period down to a shorter one, by doubling.
+    pub fn folds(from: usize, to: usize) -> impl Iterator<Item = usize> {
+        (to.ilog2()..from.ilog2()).map(|log| 1 << log)
+    }
+
+    /// Whether a map needs only sums and rotations of whole tiles, and no product.
+    pub fn moves_whole(self, map: &LinearMap) -> bool {
+        let columns = map.columns;
+        columns.is_power_of_two()
+            && match map.pattern {
+                Pattern::Total => true,
+                Pattern::Window { start } => {
+                    map.rows.is_multiple_of(columns) && (start == 0 || columns <= self.row)
+                }
+                _ => false,
+            }
+    }
+
+    /// The diagonals (Halevi and Shoup), which are as few as the shorter period. If that is the
+    /// result's, [`Self::folds`] must follow (Juvekar, Vaikuntanathan and Chandrakasan). None if
+    /// they would be too large.
+    pub fn blocks(self, map: &LinearMap) -> Option<Vec<Block>> {
+        let (from, to) = (self.period(map.columns), self.period(map.rows));
+        let mut blocks: BTreeMap<_, BTreeMap<_, Vec<f64>>> = BTreeMap::new();
+        let mut values = 0;
+        for position in 0..self.tiles(map.rows) * to {
+            let (output, target) = (position / self.slots, position % self.slots);
+            map.visit_row(position % map.rows, |column, entry| {
+                if values > MAX_DIAGONAL_VALUES {
+                    return;
+                }
+                let (input, source) = (column / self.slots, column % self.slots);
+                let offset = self.minus(source, target) % from.min(to);
+                let slot = if to < from {
+                    self.minus(source, offset) % from
+                } else {
+                    target
+                };
+                let diagonals = blocks.entry((output, input)).or_default();
+                diagonals.entry(offset).or_insert_with(|| {
+                    values += from.max(to);
+                    vec![0.0; from.max(to)]
+                })[slot] += entry;
+            });
+        }
+        // A tile of zeros is a product too, so that it has the same level as the others.
+        for output in 0..self.tiles(map.rows) {
+            if blocks.range((output, 0)..(output + 1, 0)).next().is_none() {
+                blocks.insert((output, 0), BTreeMap::from([(0, vec![0.0])]));
+            }
+        }
+        let blocks = blocks
+            .into_iter()
+            .map(|((output, input), diagonals)| Block {
+                output,
+                input,
+                diagonals,
+            });
+        (values <= MAX_DIAGONAL_VALUES).then(|| blocks.collect())
+    }
+}

@@ -1,0 +1,122 @@
+//! The instructions in CKKS.
+
+use super::{Machine, Task, WRONG_SCHEME, each_tile, slots};
+use crate::ckks::{Bootstrap, Diagonals, LinearTransform, Parameters, Plaintext, Value};
+use crate::program::{Action, Block, Layout, is_integer};
+use crate::{Result, Scheme};
+
+/// For each tile of a map's result, what it takes from each tile of the operand.
+pub(super) struct Matrix(Vec<Vec<(usize, LinearTransform)>>);
+
+impl Matrix {
+    pub fn new(parameters: &Parameters, blocks: Vec<Block>, factor: f64) -> Result<Self> {
+        let (layout, mut rows) = (Layout::cyclic(parameters.slots()), Vec::new());
+        for block in blocks {
+            let mut diagonals = Diagonals::new(parameters);
+            for (offset, diagonal) in &block.diagonals {
+                diagonals.add(
+                    *offset as isize,
+                    &layout.tile(diagonal, 0, |entry| entry * factor),
+                )?;
+            }
+            rows.resize_with(block.output + 1, Vec::new);
+            rows[block.output].push((block.input, LinearTransform::new(parameters, diagonals)?));
+        }
+        Ok(Self(rows))
+    }
+
+    pub fn transforms(&self) -> impl Iterator<Item = &LinearTransform> {
+        self.0.iter().flatten().map(|block| &block.1)
+    }
+}
+
+impl<M: Machine> Task<'_, M> {
+    pub(super) fn reals(&self) -> Result<Vec<Value<M::Ckks>>> {
+        let (context, instruction, ckks) = (self.context, self.instruction(), self.machine.ckks()?);
+        let (program, layout) = (&context.program, context.layout(Scheme::Ckks));
+        let tiles = layout.tiles(instruction.len);
+        let depth = |operand| program.depth(instruction, operand);
+        // A lazy value that is at the level already stays lazy.
+        let lowered = |operand: usize, tile: usize| {
+            let x = self.operand(operand, tile).ckks()?;
+            let level =
+                depth(operand).map_or(Bootstrap::INPUT_LEVEL, |depth| instruction.level + depth);
+            Ok(if x.level() == level {
+                x.clone()
+            } else {
+                ckks.lower(x, level)?
+            })
+        };
+        // A product that only one sum reads can share its relinearisation with the other terms.
+        let finished = |x| match context.readers[self.register] {
+            1 => Ok(x),
+            _ => Ok(ckks.rescale(&x)?),
+        };
+        match &instruction.action {
+            Action::Combine(factors, public) => each_tile(tiles, |tile| {
+                let (mut scaled, mut terms) = (Vec::new(), Vec::new());
+                for (operand, &factor) in factors.iter().enumerate() {
+                    let x = self.operand(operand, tile).ckks()?;
+                    match factor {
+                        _ if !is_integer(factor) || x.level() > instruction.level => {
+                            scaled.push((x, factor))
+                        }
+                        1.0 => terms.push(Ok(x.clone())),
+                        _ => terms.push(Ok(ckks.mul_integer(x, factor as i32)?)),
+                    }
+                }
+                if !scaled.is_empty() {
+                    terms.push(Ok(ckks.combination(&scaled, instruction.level)?));
+                }
+                let sum = slots::total(ckks, terms.into_iter())?;
+                finished(match public[..] {
+                    [0.0] => sum,
+                    [constant] => ckks.add_constant(&sum, constant)?,
+                    _ => ckks.add_plain(
+                        &sum,
+                        &*context.addend(self.register, tile, |slots| {
+                            Ok(Plaintext::new(ckks.parameters(), slots)?)
+                        })?,
+                    )?,
+                })
+            }),
+            Action::Product => each_tile(tiles, |tile| {
+                let x = ckks.rescale(&lowered(0, tile)?)?;
+                finished(match instruction.operands[0] == instruction.operands[1] {
+                    true => ckks.mul_lazy(&x, &x)?,
+                    false => ckks.mul_lazy(&x, &lowered(1, tile)?)?,
+                })
+            }),
+            Action::Linear(map, _) => {
+                let matrix = context.real_matrix(instruction)?;
+                let x = each_tile(self.operands[0].len(), |tile| match matrix {
+                    Some(_) => Ok(ckks.rescale(&lowered(0, tile)?)?),
+                    None => lowered(0, tile),
+                })?;
+                let blocks = matrix.as_ref().map(|matrix| {
+                    |tile: usize| {
+                        let terms = matrix.0[tile].iter();
+                        slots::total(
+                            ckks,
+                            terms.map(|(input, block)| Ok(block.apply(ckks, &x[*input])?)),
+                        )
+                    }
+                });
+                slots::apply(ckks, layout, &program.maps[*map], &x, blocks)
+            }
+            Action::Stage(stage) => each_tile(tiles, |tile| {
+                Ok(program.stages[*stage].evaluate(ckks, &lowered(0, tile)?)?)
+            }),
+            Action::Bootstrap(bootstrap) => {
+                let x = each_tile(tiles, |tile| lowered(0, tile))?;
+                let results = context
+                    .bootstrap(*bootstrap)?
+                    .apply_batch(ckks, &Vec::from_iter(&x))?;
+                each_tile(tiles, |tile| {
+                    Ok(ckks.lower(&results[tile][0], instruction.level)?)
+                })
+            }
+            _ => Err(WRONG_SCHEME)?,
+        }
+    }
+}

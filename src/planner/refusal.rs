@@ -27,13 +27,16 @@ fn machine_bytes() -> u64 {
     let system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
     );
-    match system
-        .cgroup_limits()
-        .map_or(system.total_memory(), |limits| limits.total_memory)
-    {
-        0 => u64::MAX,
-        bytes => bytes,
-    }
+    let total = |system: System| {
+        system
+            .cgroup_limits()
+            .map_or(system.total_memory(), |limits| limits.total_memory)
+    };
+    system
+        .ok()
+        .map(total)
+        .filter(|&bytes| bytes > 0)
+        .unwrap_or(u64::MAX)
 }
 
 impl Refusal {

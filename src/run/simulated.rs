@@ -7,8 +7,7 @@ use rand_distr::StandardNormal;
 use super::integers::residue;
 use super::ports::lifted;
 use super::{
-    Context, Machine, Opener, Sealer, Tile, WRONG_SCHEME, answers, checked_inputs, execute, open,
-    present, seal,
+    Context, Machine, Opener, Sealer, Tile, answers, checked_inputs, execute, open, present, seal,
 };
 use crate::program::Table;
 use crate::tfhe_bridge::{Crossing, Sign, TorusForm};

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 
-use super::{Context, Machine, Task, Tile, Tiles, WRONG_SCHEME, present};
+use super::{Context, Machine, Task, Tile, Tiles, present};
 use crate::bfv::{Encoding, KeyNeeds};
 use crate::ckks::KeyPlan;
 use crate::program::{Action, Register, Table};

@@ -23,8 +23,8 @@ const KEY_NS: f64 = 0.28;
 const DIAGONAL_NS: f64 = 0.88;
 /// How those change with the ring, from N = 2^12 to 2^17, as rows outgrow each cache.
 const RING_FACTORS: [f64; 6] = [0.7, 0.68, 0.76, 0.94, 1.0, 1.1];
-/// The share of the work that threads divide, for the same rings.
-const PARALLEL_SHARES: [f64; 6] = [0.0, 0.3, 0.6, 0.78, 0.8, 0.8];
+/// The share of the work that threads divide, for the same rings, from the gain of a second one.
+const PARALLEL_SHARES: [f64; 6] = [0.0, 0.0, 0.42, 0.72, 0.76, 0.76];
 /// For each stored residue of a key, most of it the first touch of memory.
 const KEY_MAKING_NS: f64 = 6.0;
 /// Most of a bootstrap's keys are used once in it, and few jobs are one bootstrap.

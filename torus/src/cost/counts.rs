@@ -165,10 +165,10 @@ impl Counts {
         Self::rounding(&[at], Size::words(at.words)) * at.tail.min(1)
     }
 
-    /// The digits of some inputs times one key, which is read once.
+    /// The digits of some inputs times one key. They share its read, but lose as much in cache.
     pub(super) fn key_products(shape: KeyShape, at: Size, inputs: usize) -> Self {
         let rows = 2 * at.words.div_ceil(shape.digit) * at.raised(shape).primes();
-        Self::new(0, rows * inputs, 0, rows)
+        Self::new(0, rows, 0, rows) * inputs
     }
 
     /// The end of a key switch, which adds some ciphertexts and rounds both parts.

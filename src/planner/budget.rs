@@ -255,11 +255,7 @@ impl Budget {
             }
             (&Op::Max(pair), _) => either(pair).to_vec(),
             (op, Some(method)) if method.slope > 0.0 => {
-                let squeeze = if method.squeezed_around.is_some() {
-                    2.0
-                } else {
-                    1.0
-                };
+                let squeeze = if method.squeezes { 2.0 } else { 1.0 };
                 vec![(op.operands()[0], squeeze * method.slope, method.slope)]
             }
             _ => Vec::new(),

@@ -72,34 +72,36 @@ pub(super) struct Tabulated {
 pub(super) struct Curve {
     pub function: Function,
     pub domain: Interval,
+    /// By how much the domain is wider than the argument's range, at each end.
+    pub room: f64,
     pub output: Units,
 }
 
 type CurveKey = (usize, u64, u64);
 
 impl Curve {
-    /// A named function is fitted on a range with round ends.
+    /// A named function is fitted on a slightly wider range, with round ends.
     pub fn new(function: &Function, range: Interval, image: Interval) -> Self {
         let (mut domain, mut image) = (range, image);
         if !matches!(function, Function::Closure(_)) {
-            let step = |end: f64| {
+            // An end moves by a quarter of a step at least, and stays on its side of 0.
+            let moved = |end: f64, outwards: f64| {
                 let scale = match function {
                     Function::Exp => range.width().min(2.0),
                     Function::Sigmoid => range.width(),
-                    _ => range.width().min(end.abs()).max(1e-200),
+                    _ if end == 0.0 => return 0.0,
+                    _ => range.width().min(end.abs()),
                 };
-                scale.log2().floor().exp2() / 8.0
+                let step = outwards * scale.log2().floor().exp2() / 16.0;
+                (end / step + 0.25).ceil() * step
             };
-            let (low, high) = (step(range.low), step(range.high));
-            domain = Interval::new(
-                (range.low / low).floor() * low,
-                (range.high / high).ceil() * high,
-            );
+            domain = Interval::new(moved(range.low, -1.0), moved(range.high, 1.0));
             image = Interval::around([function.at(domain.low), function.at(domain.high)]);
         }
         Self {
             function: function.clone(),
             domain,
+            room: (range.low - domain.low).min(domain.high - range.high),
             output: Units::spanning(image),
         }
     }

@@ -72,10 +72,10 @@ impl Lowering<'_> {
         result: Known,
     ) -> Lowered<View> {
         let (mut input, output) = (method.input, method.output);
-        if let Some(centre) = method.squeezed_around {
+        if method.squeezes {
             input.unit += self.budget.biases[terms[0].0];
-            input.offset -= centre * input.unit;
         }
+        input.offset -= method.centre * input.unit;
         let size =
             Interval::around([result.range.low, result.range.high].map(|end| output.stored(end)))
                 .size();

@@ -50,9 +50,11 @@ pub(super) struct Method {
     /// Those in which the core takes its argument, and gives its result.
     pub input: Units,
     pub output: Units,
-    /// If the core must not be given more than its domain: what the middle of that is stored as.
-    /// An argument with an error is then squeezed in, which doubles the effect of that error.
-    pub squeezed_around: Option<f64>,
+    /// What the offset of `input` is stored as.
+    pub centre: f64,
+    /// Whether the core's domain has no room for the argument's error. The argument is then
+    /// squeezed in, which doubles the effect of that error.
+    pub squeezes: bool,
     /// Whether the result is a bit that multiplies the argument.
     pub gated: bool,
     /// The most by which the kernel is off.
@@ -70,7 +72,8 @@ impl Method {
             core,
             input,
             output,
-            squeezed_around: None,
+            centre: 0.0,
+            squeezes: false,
             gated: false,
             error: 0.0,
             slope: 0.0,
@@ -337,10 +340,19 @@ impl Request<'_> {
                 });
             }
         };
-        Ok(Method {
-            squeezed_around: Some(centre),
-            limit: input.unit / 64.0,
-            ..method
+        Ok(match curve.room {
+            0.0 => Method {
+                centre,
+                squeezes: true,
+                limit: input.unit / 64.0,
+                ..method
+            },
+            room => Method {
+                centre,
+                limit: room,
+                noise_limit: f64::INFINITY,
+                ..method
+            },
         })
     }
 

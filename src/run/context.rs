@@ -4,6 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::{WRONG_SCHEME, integers, present, reals};
+use crate::circuit::Pattern;
 use crate::ckks::{Bits, Bootstrap};
 use crate::memo::Memo;
 use crate::program::{Action, Block, Instruction, Layout, Program, Register};
@@ -39,7 +40,7 @@ impl Parameters {
 pub(crate) struct Context {
     pub program: Arc<Program>,
     pub parameters: Parameters,
-    pub(super) readers: Vec<usize>,
+    pub(super) stays_lazy: Vec<bool>,
     bootstraps: Memo<usize, Arc<Bootstrap>>,
     signs: Memo<(u64, i32), Arc<Sign>>,
     real_matrices: Memo<(usize, u64, usize), Arc<reals::Matrix>>,
@@ -48,10 +49,26 @@ pub(crate) struct Context {
     addends: Memo<(Register, usize), Arc<dyn Any + Send + Sync>>,
 }
 
+/// A product that only one sum reads can share its relinearisation with the other terms.
+fn stays_lazy(program: &Program) -> Vec<bool> {
+    let (readers, mut lazy) = (program.readers(), vec![false; program.instructions.len()]);
+    for instruction in &program.instructions {
+        let sums = match instruction.action {
+            Action::Combine(..) => instruction.operands.len() > 1,
+            Action::Linear(map, _) => program.maps[map].pattern == Pattern::Total,
+            _ => false,
+        };
+        for (operand, &x) in instruction.operands.iter().enumerate() {
+            lazy[x] = sums && readers[x] == 1 && program.depth(instruction, operand) == Some(0);
+        }
+    }
+    lazy
+}
+
 impl Context {
     pub fn new(program: Arc<Program>, parameters: Parameters) -> Self {
         Self {
-            readers: program.readers(),
+            stays_lazy: stays_lazy(&program),
             program,
             parameters,
             bootstraps: Memo::default(),

@@ -184,7 +184,7 @@ pub(crate) fn execute<M: Machine>(
     machine: &M,
     inputs: Vec<(Register, Tiles<M>)>,
 ) -> Result<Vec<Tiles<M>>> {
-    let (program, mut readers) = (&context.program, context.readers.clone());
+    let (program, mut readers) = (&context.program, context.program.readers());
     let mut registers = vec![Vec::new(); readers.len()];
     inputs
         .into_iter()

@@ -168,9 +168,8 @@ pub(crate) fn answers<M: Machine>(
         };
         each_tile(registers[register].len(), |tile| {
             Ok(match &registers[register][tile] {
-                Tile::Ckks(x) => Tile::Ckks(machine.ckks()?.rescale(x)?),
                 Tile::Bfv(x) => Tile::Bfv(machine.bfv()?.compact(x)?),
-                list => list.clone(),
+                other => other.clone(),
             })
         })
     })

@@ -47,10 +47,9 @@ impl<M: Machine> Task<'_, M> {
                 ckks.lower(x, level)?
             })
         };
-        // A product that only one sum reads can share its relinearisation with the other terms.
-        let finished = |x| match context.readers[self.register] {
-            1 => Ok(x),
-            _ => Ok(ckks.rescale(&x)?),
+        let finished = |x| match context.stays_lazy[self.register] {
+            true => Ok(x),
+            false => Ok(ckks.rescale(&x)?),
         };
         match &instruction.action {
             Action::Combine(factors, public) => each_tile(tiles, |tile| {
@@ -81,7 +80,7 @@ impl<M: Machine> Task<'_, M> {
                 })
             }),
             Action::Product => each_tile(tiles, |tile| {
-                let x = ckks.rescale(&lowered(0, tile)?)?;
+                let x = lowered(0, tile)?;
                 finished(match instruction.operands[0] == instruction.operands[1] {
                     true => ckks.mul_lazy(&x, &x)?,
                     false => ckks.mul_lazy(&x, &lowered(1, tile)?)?,
@@ -89,10 +88,7 @@ impl<M: Machine> Task<'_, M> {
             }),
             Action::Linear(map, _) => {
                 let matrix = context.real_matrix(instruction)?;
-                let x = each_tile(self.operands[0].len(), |tile| match matrix {
-                    Some(_) => Ok(ckks.rescale(&lowered(0, tile)?)?),
-                    None => lowered(0, tile),
-                })?;
+                let x = each_tile(self.operands[0].len(), |tile| lowered(0, tile))?;
                 let blocks = matrix.as_ref().map(|matrix| {
                     |tile: usize| {
                         let terms = matrix.0[tile].iter();

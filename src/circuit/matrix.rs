@@ -40,24 +40,23 @@ impl Builder<'_> {
         check_len(m * n)?;
         // Each is about the diagonals that its rearrangements take.
         let side = m.max(k).max(n).next_power_of_two();
-        if n * (m * n + k) <= 6 * side + m + k {
-            self.by_columns(a, b, [m, k, n])
+        let product = if n * (m * n + k) <= 6 * side + m + k {
+            self.by_columns(a, b, [m, k, n])?
         } else {
-            self.by_diagonals(a, b, [m, k, n], side)
-        }
+            self.by_diagonals(a, b, [m, k, n], side)?
+        };
+        Ok(self.narrowed(product, self.range(a) * self.range(b) * k as f64))
     }
 
     /// Each column of b multiplies every row of a, and the rows are summed.
     fn by_columns(&mut self, a: Id, b: Id, [m, k, n]: [usize; 3]) -> Built {
         let mut sum = self.scalar(0.0)?;
-        let mut range = None;
         for j in 0..n {
             let column = match n {
                 1 => self.window(b, 0, m * k)?,
                 _ => self.gather(b, (0..m * k).map(|p| Some(p % k * n + j)))?,
             };
             let products = self.product(a, column)?;
-            range = Some(self.range(products) * k as f64);
             let row = |p: usize| match p % n == j {
                 true => (0..k).map(|l| (p / n * k + l, 1.0)).collect(),
                 false => Vec::new(),
@@ -69,7 +68,7 @@ impl Builder<'_> {
             )?;
             sum = self.add(sum, sums)?;
         }
-        Ok(range.map_or(sum, |range| self.narrowed(sum, range)))
+        Ok(sum)
     }
 
     /// The method of Jiang, Kim, Lauter and Song, on a square of so many rows. Term t of entry
@@ -77,7 +76,6 @@ impl Builder<'_> {
     fn by_diagonals(&mut self, a: Id, b: Id, [m, k, n]: [usize; 3], side: usize) -> Built {
         check_len(side * side)?;
         let square = || (0..side * side).map(move |p| (p / side, p % side));
-        let range = self.range(a) * self.range(b) * k as f64;
         let inner = |i: usize, j: usize| Some((i + j) % side).filter(|&l| l < k);
         let left = square().map(|(i, j)| inner(i, j).filter(|_| i < m).map(|l| i * k + l));
         let right = square().map(|(i, j)| inner(i, j).filter(|_| j < n).map(|l| l * n + j));
@@ -96,6 +94,6 @@ impl Builder<'_> {
         if (m, n) != (side, side) {
             sum = self.gather(sum, (0..m * n).map(|p| Some(p / n * side + p % n)))?;
         }
-        Ok(self.narrowed(sum, range))
+        Ok(sum)
     }
 }

@@ -126,7 +126,8 @@ fn a_server_above_two_gibibytes_is_saved_and_loaded() -> Result<()> {
         circuit.output("z", (0..DEPTH).fold(turned, |z, _| z * &y), PRECISION);
         circuit.plan().unwrap()
     };
-    let is_large = |&count: &usize| plan_of(count).estimate().key_bytes > 2200 << 20;
+    // A file holds keys in fewer bytes than memory does.
+    let is_large = |&count: &usize| plan_of(count).estimate().key_bytes > 3500 << 20;
     let count = (10..400)
         .step_by(5)
         .find(is_large)
@@ -137,7 +138,14 @@ fn a_server_above_two_gibibytes_is_saved_and_loaded() -> Result<()> {
     let (client, server) = plan.keygen()?;
     server.save(&path)?;
     drop(server);
-    assert!(fs::metadata(&path).unwrap().len() > 1 << 31);
+    let (stored, held) = (
+        fs::metadata(&path).unwrap().len(),
+        plan.estimate().key_bytes,
+    );
+    assert!(
+        stored > 1 << 31,
+        "{held} bytes of keys are stored in {stored}"
+    );
     let (x, y) = (spread(LEN, -1.0..=1.0), spread(LEN, 0.9..=1.0));
     let upload = client.encrypt(&Inputs::new().real("x", &x).real("y", &y))?;
     let outputs = client.decrypt(&Server::load(&plan, &path)?.run(upload)?)?;

@@ -95,7 +95,7 @@ impl Builder<'_> {
         self.constant(vec![value], 1)
     }
 
-    fn public(&self, x: Id) -> Option<Arc<[f64]>> {
+    pub fn public(&self, x: Id) -> Option<Arc<[f64]>> {
         match &self.nodes[x].op {
             Op::Constant(values) => Some(Arc::clone(values)),
             _ => None,

@@ -56,8 +56,13 @@ impl LinearMap {
         match (&self.pattern, x) {
             (Pattern::Window { .. }, [x]) => vec![*x],
             (Pattern::Total, [x]) => vec![x * self.columns as f64],
-            _ => self.each_row(|sum: &mut f64, j, entry| *sum += entry * x[j % x.len()]),
+            _ => self.apply_to_each(x),
         }
+    }
+
+    /// The same, with a value for each row.
+    pub fn apply_to_each(&self, x: &[f64]) -> Vec<f64> {
+        self.each_row(|sum: &mut f64, j, entry| *sum += entry * x[j % x.len()])
     }
 
     fn each_row<T: Default>(&self, add: impl Fn(&mut T, usize, f64)) -> Vec<T> {
@@ -94,6 +99,15 @@ impl LinearMap {
                 let sums = self.each_row(|sum: &mut f64, _, entry| *sum += entry.abs().powi(power));
                 Interval::around(sums).high
             }
+        }
+    }
+
+    /// Whether each element of the result is one of the operand's, or zero.
+    pub fn only_moves(&self) -> bool {
+        match &self.pattern {
+            Pattern::Window { .. } | Pattern::Placed { .. } => true,
+            Pattern::Rows(rows) => rows.iter().all(|row| matches!(row[..], [] | [(_, 1.0)])),
+            _ => false,
         }
     }
 

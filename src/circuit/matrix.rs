@@ -1,15 +1,18 @@
 //! Products with matrices, which are vectors in row-major order.
 
 use super::builder::{Builder, Built, check_len};
-use super::{Id, Pattern};
+use super::{Id, Op, Pattern};
+
+fn check_entries(count: usize) -> Result<(), String> {
+    check_len(count).map_err(|cause| format!("as a vector of a matrix's entries, {cause}"))
+}
 
 impl Builder<'_> {
     /// The public matrix times x.
     pub fn transform(&mut self, x: Id, matrix: impl Iterator<Item = Vec<f64>>) -> Built {
         let columns = self.len(x);
         let row = |(i, row): (usize, Vec<f64>)| {
-            check_len((i + 1) * columns)
-                .map_err(|cause| format!("as a vector of entries, {cause}"))?;
+            check_entries((i + 1) * columns)?;
             if row.len() != columns {
                 let len = row.len();
                 return Err(format!(
@@ -38,14 +41,55 @@ impl Builder<'_> {
         }
         let (m, n) = (of_a / k, of_b / k);
         check_len(m * n)?;
-        // Each is about the diagonals that its rearrangements take.
         let side = m.max(k).max(n).next_power_of_two();
-        let product = if n * (m * n + k) <= 6 * side + m + k {
+        let product = if let Some(a) = self.public(a) {
+            self.linear_in(b, [m, k, n], |i, l, j| {
+                (l * n + j, a[(i * k + l) % a.len()])
+            })?
+        } else if let Some(b) = self.public(b).filter(|_| m == 1 || k == n) {
+            self.linear_in(a, [m, k, n], |i, l, j| {
+                (i * k + l, b[(l * n + j) % b.len()])
+            })?
+        } else if n == 1 && matches!(self.nodes[a].op, Op::Input(_)) {
+            self.input_times_vector(a, b, [m, k])?
+        // Each side is about the diagonals that its rearrangements take.
+        } else if n * (m * n + k) <= 6 * side * (side * side).div_ceil(1 << 14) + m + k {
             self.by_columns(a, b, [m, k, n])?
         } else {
             self.by_diagonals(a, b, [m, k, n], side)?
         };
         Ok(self.narrowed(product, self.range(a) * self.range(b) * k as f64))
+    }
+
+    /// A product with a public factor. Term l of entry (i, j) is an element of x, and its weight.
+    fn linear_in(
+        &mut self,
+        x: Id,
+        [m, k, n]: [usize; 3],
+        term: impl Fn(usize, usize, usize) -> (usize, f64),
+    ) -> Built {
+        check_entries(m * k * n)?;
+        let row = |p: usize| {
+            (0..k)
+                .map(|l| term(p / n, l, p % n))
+                .filter(|term| term.1 != 0.0)
+                .collect()
+        };
+        self.linear(x, m * n, Pattern::Rows((0..m * n).map(row).collect()))
+    }
+
+    /// The owner encrypts a by its diagonals (Halevi and Shoup), each of which meets a rotation of b.
+    fn input_times_vector(&mut self, a: Id, b: Id, [m, k]: [usize; 2]) -> Built {
+        let (rows, columns) = (m.next_power_of_two(), k.next_power_of_two());
+        let places = || {
+            let place = move |p: usize| (p % rows, (p % rows + p / rows) % columns);
+            (0..rows * columns).map(move |p| Some(place(p)).filter(|&(i, l)| i < m && l < k))
+        };
+        let left = self.gather(a, places().map(|place| place.map(|(i, l)| i * k + l)))?;
+        let right = self.gather(b, places().map(|place| place.map(|(_, l)| l)))?;
+        let products = self.product(left, right)?;
+        let row = |i: usize| (0..columns).map(|d| (d * rows + i, 1.0)).collect();
+        self.linear(products, m, Pattern::Rows((0..m).map(row).collect()))
     }
 
     /// Each column of b multiplies every row of a, and the rows are summed.
@@ -74,7 +118,7 @@ impl Builder<'_> {
     /// The method of Jiang, Kim, Lauter and Song, on a square of so many rows. Term t of entry
     /// (i, j) is the one at the inner index i + j + t, cyclically.
     fn by_diagonals(&mut self, a: Id, b: Id, [m, k, n]: [usize; 3], side: usize) -> Built {
-        check_len(side * side)?;
+        check_entries(side * side * side)?;
         let square = || (0..side * side).map(move |p| (p / side, p % side));
         let inner = |i: usize, j: usize| Some((i + j) % side).filter(|&l| l < k);
         let left = square().map(|(i, j)| inner(i, j).filter(|_| i < m).map(|l| i * k + l));

@@ -48,7 +48,11 @@ fn wave_seconds(costs: &[Cost], wave: &[Register], threads: usize) -> f64 {
     let alone = |cost: &Cost| on_this_machine(cost.seconds, 1, cost.log_degree) / cost.parts as f64;
     let (total, longest) = (on(1), costs().map(alone).fold(0.0, f64::max));
     let apart = CROWDING * (total / threads as f64).max(longest);
-    let lookups = costs().map(|cost| cost.lookups / cost.lookups.clamp(1.0, threads as f64));
+    // A value's last lookup waits for its others.
+    let rounds = |lookups: f64| (lookups / threads as f64).ceil();
+    let lookups = costs().map(|cost| {
+        rounds(cost.lookups - cost.lookups.min(cost.values)) + rounds(cost.lookups.min(cost.values))
+    });
     on(threads).min(apart) + lookups.sum::<f64>() * LOOKUP_SECONDS
 }
 

@@ -3,12 +3,12 @@
 
 use super::emitter::Emitter;
 use super::{Refusal, integers, levels};
-use crate::Scheme;
 use crate::circuit::{Interval, Pattern};
 use crate::ckks::Bootstrap;
 use crate::program::{Action, Instruction, Layout, Program};
 use crate::tfhe_bridge::{Crossing, HubSpec, LOOKUP_SECONDS, Sign};
 use crate::torus::cost::key_switch_seconds;
+use crate::{Scheme, Security};
 
 pub(super) const LOG_DEGREES: std::ops::RangeInclusive<u32> = 12..=17;
 pub(super) const HUB_LOG_DEGREE: u32 = 16;
@@ -20,6 +20,8 @@ const SIGN_MARGIN_BITS: f64 = 5.5;
 /// About the modulus that a bootstrap works in, and the key switches that it is worth there.
 const BOOTSTRAP_BITS: f64 = 560.0;
 const BOOTSTRAP_SWITCHES: f64 = 45.0;
+/// Key switching takes at least this much of the secure modulus.
+const SPECIAL_BITS: f64 = 53.0;
 /// Up to this many bits of noise, BFV has no refresh. With them, it has so many products between.
 const UNREFRESHED_BITS: f64 = 1300.0;
 const PRODUCTS_BETWEEN_REFRESHES: f64 = 10.0;
@@ -38,6 +40,7 @@ pub(super) struct Draft {
     pub least_log_degree: u32,
     pub headroom_bits: f64,
     deviations: Vec<(f64, usize)>,
+    pub security: Security,
     pub seconds: f64,
 }
 
@@ -63,8 +66,16 @@ fn hub_slots(program: &Program) -> usize {
 
 impl Draft {
     /// The ways to give a program its levels, the fastest first.
-    pub fn all(emitter: &Emitter) -> Result<Vec<Self>, Refusal> {
+    pub fn all(emitter: &Emitter, security: Security) -> Result<Vec<Self>, Refusal> {
         let mut emitter = emitter.rewritten(|_, _, _| Ok(()))?;
+        let can_bootstrap = security == Security::Bits128;
+        let mut instructions = emitter.program.instructions.iter();
+        if let Some(instruction) =
+            instructions.find(|instruction| !can_bootstrap && instruction.is_bootstrap_or_bridge())
+        {
+            let cause = "it needs a bootstrap or a bridge, which exist only at 128-bit security";
+            return Err(Refusal::at(instruction.node, cause));
+        }
         let (t, _) = integers::modulus(&emitter.program, true);
         let most = PRODUCTS_BETWEEN_REFRESHES * integers::product_bits(t);
         let unrefreshed = if emitter.program.needs_hub() {
@@ -72,7 +83,9 @@ impl Draft {
         } else {
             UNREFRESHED_BITS
         };
-        if t < integers::MAX_HUB_MODULUS && integers::noise_bits(&emitter.program, t) > unrefreshed
+        if can_bootstrap
+            && t < integers::MAX_HUB_MODULUS
+            && integers::noise_bits(&emitter.program, t) > unrefreshed
         {
             emitter = integers::with_refreshes(&emitter, t, most)?;
         }
@@ -93,10 +106,11 @@ impl Draft {
             let tops = SPARE_LEVELS
                 .iter()
                 .map(|spare| least + spare)
-                .filter(|&top| top < depth);
+                .filter(|&top| top < depth && can_bootstrap);
             let refreshed = tops.map(|top| levels::with_refreshes(&emitter, top, departure));
             for emitter in refreshed.chain([Ok(emitter.clone())]) {
-                match emitter.and_then(|emitter| Self::new(emitter, departure, hub_slots)) {
+                match emitter.and_then(|emitter| Self::new(emitter, departure, hub_slots, security))
+                {
                     Ok(draft) => drafts.push(draft),
                     Err(cause) => refusal = refusal.or(Some(cause)),
                 }
@@ -112,6 +126,7 @@ impl Draft {
         mut emitter: Emitter,
         departure: usize,
         hub_slots: Option<usize>,
+        security: Security,
     ) -> Result<Self, Refusal> {
         levels::assign(&mut emitter.program, departure);
         let program = &emitter.program;
@@ -163,9 +178,10 @@ impl Draft {
             least_log_degree,
             headroom_bits,
             deviations,
+            security,
             seconds: f64::INFINITY,
         };
-        let mut refusal = None;
+        let mut refusal = Some(Refusal::at(0, "no ring suits it"));
         for log_degree in draft.rings() {
             match draft.seconds_in(log_degree) {
                 Ok(seconds) if seconds < draft.seconds => {
@@ -175,10 +191,9 @@ impl Draft {
                 Err(cause) => refusal = Some(cause),
             }
         }
-        match draft.seconds {
-            f64::INFINITY => Err(refusal.unwrap_or_else(|| draft.too_deep())),
-            _ => Ok(draft),
-        }
+        refusal
+            .filter(|_| draft.seconds.is_infinite())
+            .map_or(Ok(draft), Err)
     }
 
     pub fn program(&self) -> &Program {
@@ -215,9 +230,18 @@ impl Draft {
         )
     }
 
-    fn too_deep(&self) -> Refusal {
-        let cause =
-            "the circuit's depth and precision need more modulus than is secure; narrow the ranges";
+    /// For a modulus that is over the secure size by so many levels.
+    fn too_deep(&self, excess: f64) -> Refusal {
+        let (needed, bits) = (self.top, self.security.bits());
+        let available = needed.saturating_sub(excess.ceil().max(1.0) as usize);
+        let cure = match self.security {
+            Security::Bits128 => "narrow the ranges",
+            _ => "multiply less deeply, or use 128-bit security, which has bootstraps",
+        };
+        let cause = format!(
+            "the circuit needs {needed} levels in a row, but at its precision {available} are \
+             available at {bits}-bit security; {cure}"
+        );
         Refusal::at(self.most_demanding(), cause)
     }
 
@@ -255,8 +279,13 @@ impl Draft {
         });
         let moduli: Vec<f64> = moduli.by_ref().collect();
         let total = moduli[self.top] + reserve;
-        let switch =
-            |bits| key_switch_seconds(log_degree, bits, total).ok_or_else(|| self.too_deep());
+        let limit = |security: Security| f64::from(security.max_modulus_bits(log_degree));
+        let excess = (total + SPECIAL_BITS - limit(self.security)) / (total / moduli.len() as f64);
+        // A higher security leaves as few special primes as a larger modulus would.
+        let crowded = total + limit(Security::Bits128) - limit(self.security);
+        let switch = |bits| {
+            key_switch_seconds(log_degree, bits, crowded).ok_or_else(|| self.too_deep(excess))
+        };
         let switches = moduli
             .iter()
             .map(|&bits| switch(bits))

@@ -11,7 +11,7 @@ use super::Refusal;
 use super::budget::Allowance;
 use crate::Scheme;
 use crate::circuit::{Id, Interval, LinearMap, Pattern};
-use crate::program::{Action, Instruction, Program, Register, Source, Units, is_integer};
+use crate::program::{Action, Encoding, Instruction, Program, Register, Source, Units, is_integer};
 
 /// A longer sum is computed, so that its terms can be freed.
 pub(super) const MAX_TERMS: usize = 16;
@@ -139,12 +139,18 @@ impl Emitter {
                 .depth
                 .max(depth.map_or(0, |depth| self.facts[x].depth + depth));
         }
-        if let Action::Input(port, _) = instruction.action {
+        if let Action::Input(Encoding { port, .. }) = instruction.action {
             *self.encodings.entry(port).or_default() += 1;
         }
         self.program.instructions.push(instruction);
         self.facts.push(facts);
         self.facts.len() - 1
+    }
+
+    pub fn may_encode_again(&self, port: usize) -> bool {
+        self.encodings
+            .get(&port)
+            .is_none_or(|&count| count < MAX_ENCODINGS)
     }
 
     /// The view of a register whose values are in `units`.
@@ -232,8 +238,8 @@ impl Emitter {
         let mut facts = self.facts[x].clone();
         let takes_level = self.program.depth(&instruction, 0) == Some(1);
         match &mut instruction.action {
-            Action::Input(port, units)
-                if !facts.is_read || self.encodings[port] < MAX_ENCODINGS =>
+            Action::Input(Encoding { port, units, .. })
+                if !facts.is_read || self.may_encode_again(*port) =>
             {
                 units.unit /= factor
             }

@@ -16,6 +16,7 @@ const LEAST_BITS: i32 = 3;
 const FEW_ENTRIES: usize = 8;
 /// Beyond this ratio of its ends, an inverse or a root has a method of its own.
 const WIDE_RATIO: f64 = 16.0;
+const MAX_STEPS: f64 = 65534.0;
 const SERIES_DEGREES: [usize; 6] = [7, 15, 31, 63, 127, 255];
 
 /// Or else why a route cannot be taken.
@@ -64,6 +65,7 @@ pub(super) struct Tabulated {
     pub table: Arc<Table>,
     /// From an entry to the function's value.
     pub output: Units,
+    pub error: f64,
     pub slope: f64,
 }
 
@@ -255,20 +257,21 @@ impl Fits {
             .once((node, variant), || Arc::new(table()))
     }
 
-    /// The table with the fewest bits that is within `error` of the stored result. The argument's
-    /// rounding, by up to 0.6 steps, takes half of that, and the entry's the other half.
+    /// A table that is within `error` of the stored result. The argument's rounding, by up to 0.6
+    /// steps, takes half of that, or more if it must, and the entry's rounding the rest.
     pub fn tabulated(&self, curve: &Curve, error: f64) -> Tried<Tabulated> {
-        let half_bits = (-2.0 * error.min(0.25).log2()).ceil() as i32;
-        self.tables.once((curve.key(), half_bits), || {
+        let quarter_bits = (-4.0 * error.min(0.25).log2()).ceil() as i32;
+        self.tables.once((curve.key(), quarter_bits), || {
             let (error, slope) = (
-                (-f64::from(half_bits) / 2.0).exp2(),
+                (-f64::from(quarter_bits) / 4.0).exp2(),
                 steepest(|t| curve.at(t), Interval::UNIT),
             );
-            let steps = (2.0 * 0.6 * slope / (error / 2.0)).ceil().max(1.0);
-            if steps.max(2.0 / error) >= 65535.0 {
+            let drift = 2.0 * 0.6 * slope;
+            let steps = (2.0 * drift / error).ceil().clamp(1.0, MAX_STEPS);
+            let output = Units::new(-1.0, 2.0 * (error - drift / steps));
+            if output.unit < 2.0 / MAX_STEPS {
                 return Err("a table that is precise enough would have more than 16 bits".into());
             }
-            let output = Units::new(-1.0, error);
             let entry = |k: usize| {
                 output
                     .stored(curve.at(2.0 * k as f64 / steps - 1.0))
@@ -277,7 +280,8 @@ impl Fits {
             };
             Ok(Tabulated {
                 table: Arc::new(Table::new(0, (0..=steps as usize).map(entry).collect())),
-                output: Units::new(curve.output.value(-1.0), curve.output.unit * error),
+                output: Units::new(curve.output.value(-1.0), curve.output.unit * output.unit),
+                error,
                 slope,
             })
         })

@@ -9,7 +9,7 @@ use super::method::offset_in_tfhe;
 use super::survey::Survey;
 use crate::Scheme;
 use crate::circuit::{Id, Interval, LinearMap, Op, Output, Pair, Pattern};
-use crate::program::{Action, InputPort, Layout, OutputPort, Register, Source, Units};
+use crate::program::{Action, Encoding, InputPort, Layout, OutputPort, Register, Source, Units};
 
 /// The largest stored factor. Products of larger ones would soon outgrow every modulus.
 const MAX_FACTOR: f64 = 16.0;
@@ -98,7 +98,7 @@ impl Lowering<'_> {
             _ => self.views[id][0].scheme,
         };
         let view = match source == scheme {
-            true => self.input(id, scheme),
+            true => self.input(id, id, None, scheme),
             false => {
                 let view = self.view(id, source)?;
                 self.bridge(&view, self.known(id), scheme, offset_in_tfhe(node))?
@@ -109,14 +109,16 @@ impl Lowering<'_> {
         Ok(view)
     }
 
-    fn input(&mut self, id: Id, scheme: Scheme) -> View {
-        let (known, port) = (
-            self.known(id),
-            self.survey
-                .graph
-                .inputs
-                .partition_point(|input| input.0 < id),
-        );
+    fn port(&self, id: Id) -> usize {
+        self.survey
+            .graph
+            .inputs
+            .partition_point(|input| input.0 < id)
+    }
+
+    /// An encryption of the input `x`, or of a map of it, as the node `id`.
+    fn input(&mut self, id: Id, x: Id, map: Option<usize>, scheme: Scheme) -> View {
+        let (known, port) = (self.known(id), self.port(x));
         let units = if scheme == Scheme::Ckks {
             Units::spanning(known.range)
         } else {
@@ -129,7 +131,7 @@ impl Lowering<'_> {
         };
         let facts = Facts::new(size, known.allowance.over(units.unit));
         let register = self.emitter.emit(
-            Action::Input(port, units),
+            Action::Input(Encoding { port, map, units }),
             Vec::new(),
             scheme,
             known.len,
@@ -162,6 +164,10 @@ impl Lowering<'_> {
             &Op::Product(a, b) => {
                 let factors = [self.factor(a, home)?, self.factor(b, home)?];
                 self.product(factors, known)
+            }
+            Op::Linear(x, map) if self.is_encrypted_rearranged(*x, map) => {
+                let map = self.emitter.place_map(map);
+                self.input(id, *x, Some(map), home)
             }
             Op::Linear(x, map) => {
                 let view = self.view(*x, home)?;
@@ -196,6 +202,16 @@ impl Lowering<'_> {
             public: view.public,
             ..sum
         }))
+    }
+
+    /// An owner can lay an input out in any order, which spares the server a level and its keys.
+    fn is_encrypted_rearranged(&self, x: Id, map: &LinearMap) -> bool {
+        let node = &self.survey.graph.nodes[x];
+        matches!(node.op, Op::Input(_))
+            && node.scheme.is_none()
+            && map.only_moves()
+            && !Layout::WIDEST.moves_whole(map)
+            && self.emitter.may_encode_again(self.port(x))
     }
 
     pub fn stored_factor(&mut self, view: &View, known: Known) -> (Register, f64) {

@@ -333,7 +333,7 @@ impl Request<'_> {
                     Units::new(curve.domain.low, step),
                 );
                 return Ok(Method {
-                    error: tabulated.output.unit,
+                    error: tabulated.error * curve.output.unit,
                     slope: slope(tabulated.slope),
                     limit: INTEGER_LIMIT * step,
                     ..Method::new(route, core, input, tabulated.output)

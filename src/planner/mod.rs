@@ -47,11 +47,12 @@ pub(crate) fn plan(graph: &Graph, options: &Options) -> Result<Plan> {
             survey: &survey,
             fits: &fits,
             tolerances,
+            options,
             candidates: Vec::new(),
             refusal: None,
             drafted: 0,
         };
-        search.run(options)
+        search.run()
     };
     let tolerances: Vec<_> = graph
         .outputs
@@ -73,6 +74,7 @@ struct Search<'a> {
     survey: &'a Survey<'a>,
     fits: &'a Fits,
     tolerances: &'a [Option<f64>],
+    options: &'a Options,
     /// The fastest first.
     candidates: Vec<Candidate>,
     refusal: Option<Refusal>,
@@ -80,7 +82,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn run(mut self, options: &Options) -> std::result::Result<Plan, Refusal> {
+    fn run(mut self) -> std::result::Result<Plan, Refusal> {
         let homes = [Integers::Arithmetic, Integers::ApartFromReals]
             .map(|integers| self.survey.homes(integers));
         let differ = self
@@ -93,12 +95,12 @@ impl Search<'_> {
             self.explore(Integers::ApartFromReals, true);
         }
         self.refine();
-        let mut best = self.finish(options);
+        let mut best = self.finish();
         // What looked slower, or needs more bridges, may be all that can be met.
         for integers in [Integers::Arithmetic, Integers::All] {
             if best.is_none() {
                 self.explore(integers, false);
-                best = self.finish(options);
+                best = self.finish();
             }
         }
         best.ok_or_else(|| {
@@ -179,7 +181,10 @@ impl Search<'_> {
                     return Ok((Vec::new(), Rc::new(budget)));
                 }
                 let emitter = lowering::lower(self.survey, &budget, self.tolerances)?;
-                Ok((Draft::all(&emitter)?, Rc::new(budget)))
+                Ok((
+                    Draft::all(&emitter, self.options.security)?,
+                    Rc::new(budget),
+                ))
             });
         match drafts {
             Ok((drafts, budget)) => {
@@ -208,7 +213,7 @@ impl Search<'_> {
     }
 
     /// The fastest of the candidates that can be met, by their dry runs.
-    fn finish(&mut self, options: &Options) -> Option<Plan> {
+    fn finish(&mut self) -> Option<Plan> {
         let (mut best, mut rehearsed): (Option<(Plan, f64)>, usize) = (None, 0);
         let most = (REHEARSED_NODES / self.survey.live.len()).min(MAX_REHEARSED);
         for candidate in std::mem::take(&mut self.candidates) {
@@ -217,17 +222,15 @@ impl Search<'_> {
             }) {
                 break;
             }
-            let plan = parameters::finish(&candidate.draft, options.security).and_then(
-                |(context, rehearsal)| {
-                    let plan = Plan::new(
-                        context,
-                        rehearsal,
-                        self.steps(&candidate),
-                        self.errors(&candidate.budget),
-                    );
-                    Refusal::check_memory(&plan, options).map(|()| plan)
-                },
-            );
+            let plan = parameters::finish(&candidate.draft).and_then(|(context, rehearsal)| {
+                let plan = Plan::new(
+                    context,
+                    rehearsal,
+                    self.steps(&candidate),
+                    self.errors(&candidate.budget),
+                );
+                Refusal::check_memory(&plan, self.options).map(|()| plan)
+            });
             match plan {
                 Ok(plan) => {
                     rehearsed += 1;

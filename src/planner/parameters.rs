@@ -7,7 +7,7 @@ use super::{Refusal, integers};
 use crate::program::{Bootstrapping, Program};
 use crate::run::{Context, Parameters, Rehearsal, rehearse};
 use crate::tfhe_bridge::{self, HubSpec};
-use crate::{Error, Scheme, Security, bfv, ckks};
+use crate::{Error, Scheme, bfv, ckks};
 
 const MAX_ATTEMPTS: usize = 12;
 /// With more noise budget left over than this, a smaller modulus is tried.
@@ -21,19 +21,11 @@ struct Margins {
     noise_bits: f64,
 }
 
-pub(super) fn finish(draft: &Draft, security: Security) -> Result<(Context, Rehearsal), Refusal> {
+pub(super) fn finish(draft: &Draft) -> Result<(Context, Rehearsal), Refusal> {
     let program = Arc::new(draft.program().clone());
     let (t, widest) = integers::modulus(&program, draft.hub_slots.is_some());
     let in_bfv = program.uses(Scheme::Bfv);
-    if let Some(instruction) = program
-        .instructions
-        .iter()
-        .find(|instruction| instruction.is_bootstrap_or_bridge())
-        && security != Security::Bits128
-    {
-        let cause = "it needs a bootstrap or a bridge, which exist only at 128-bit security";
-        return Err(Refusal::at(instruction.node, cause));
-    } else if draft.hub_slots.is_some() && t >= integers::MAX_HUB_MODULUS {
+    if draft.hub_slots.is_some() && t >= integers::MAX_HUB_MODULUS {
         let cause = "beside a bridge, integers in BFV span less than 786,433; narrow the ranges, or pin no scheme";
         return Err(Refusal::at(widest, cause));
     }
@@ -45,7 +37,7 @@ pub(super) fn finish(draft: &Draft, security: Security) -> Result<(Context, Rehe
     for _ in 0..MAX_ATTEMPTS {
         let context = Context::new(
             Arc::clone(&program),
-            parameters(draft, &program, t, margins, security)?,
+            parameters(draft, &program, t, margins)?,
         );
         match (rehearse(&context), proven) {
             (Ok(rehearsal), None)
@@ -92,7 +84,6 @@ fn parameters(
     program: &Program,
     t: u64,
     margins: Margins,
-    security: Security,
 ) -> Result<Parameters, Refusal> {
     let refusal = |error: &dyn ToString| {
         let cause = format!(
@@ -131,7 +122,7 @@ fn parameters(
                 headroom_bits: draft.headroom_bits,
                 reserve_bits: 0.0,
                 log_degree: Some(log_degree),
-                security,
+                security: draft.security,
             };
             if specs.is_empty() {
                 // Small primes are sparse, and may miss the sizes that are asked for.
@@ -171,7 +162,7 @@ fn parameters(
         let spec = bfv::Spec::new(0)
             .plaintext_modulus(t)
             .spare_bits(margins.noise_bits)
-            .security(security);
+            .security(draft.security);
         let widest = integers::modulus(program, false).1;
         parameters.bfv = Some(
             spec.build()

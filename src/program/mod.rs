@@ -102,8 +102,8 @@ pub(crate) struct Instruction {
 /// An index is into the program's list of that kind.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Action {
-    /// An input may be encrypted several times, in other schemes or units.
-    Input(usize, Units),
+    /// An input may be encrypted several times: in other schemes or units, or rearranged by a map.
+    Input(Encoding),
     /// A multiple of each operand, plus one public value or one for each element.
     Combine(Vec<f64>, Vec<f64>),
     Product,
@@ -114,6 +114,13 @@ pub(crate) enum Action {
     Cross(Crossing),
     /// In BFV a polynomial, and in TFHE a tree of lookups.
     Table(usize),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Encoding {
+    pub port: usize,
+    pub map: Option<usize>,
+    pub units: Units,
 }
 
 /// A refresh, or a lookup of a series.
@@ -256,11 +263,11 @@ impl Program {
         readers
     }
 
-    /// Each encryption of an input: its register, its port and its units.
-    pub fn encodings(&self) -> impl Iterator<Item = (Register, usize, Units)> {
+    /// Each encryption of an input, with its register.
+    pub fn encodings(&self) -> impl Iterator<Item = (Register, Encoding)> {
         let instructions = self.instructions.iter().enumerate();
         instructions.filter_map(|(register, instruction)| match instruction.action {
-            Action::Input(port, units) => Some((register, port, units)),
+            Action::Input(encoding) => Some((register, encoding)),
             _ => None,
         })
     }

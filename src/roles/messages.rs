@@ -131,7 +131,9 @@ impl Stored for Upload {
                 "its inputs are not those of its plan",
             ));
         }
-        let registers = program.encodings().filter(|&(_, port, _)| given[port]);
+        let registers = program
+            .encodings()
+            .filter(|(_, encoding)| given[encoding.port]);
         let registers =
             registers.map(|(register, ..)| Ok((register, read_tiles(reader, plan, register)?)));
         Ok(Self {

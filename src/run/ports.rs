@@ -2,7 +2,7 @@
 
 use super::integers::residue;
 use super::{Context, Machine, Tile, Tiles, each_tile};
-use crate::program::{OutputPort, Program, Register, Source, Units};
+use crate::program::{Encoding, OutputPort, Program, Register, Source, Units};
 use crate::values::Type;
 use crate::{Error, Inputs, Outputs, Result, Scheme, bfv, ckks};
 
@@ -71,10 +71,12 @@ pub(crate) fn seal<M: Machine>(
 ) -> Result<Vec<(Register, Tiles<M>)>> {
     let encodings = context.program.encodings();
     let encodings: Vec<_> = encodings
-        .filter_map(|(register, port, units)| Some((register, given[port]?, units)))
+        .filter_map(|(register, encoding)| Some((register, given[encoding.port]?, encoding)))
         .collect();
     each_tile(encodings.len(), |i| {
-        let (register, values, units) = encodings[i];
+        let (register, values, Encoding { map, units, .. }) = encodings[i];
+        let moved = map.map(|map| context.program.maps[map].apply_to_each(values));
+        let values = moved.as_deref().unwrap_or(values);
         let instruction = &context.program.instructions[register];
         let layout = context.layout(instruction.scheme);
         let tiles = each_tile(layout.tiles(values.len()), |tile| {

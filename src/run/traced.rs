@@ -22,7 +22,9 @@ const BOOTSTRAP_CIPHERTEXTS: f64 = 24.0;
 pub(crate) struct Cost {
     /// Ring work on one thread of the reference machine.
     pub seconds: f64,
+    /// Those of all its values together.
     pub lookups: f64,
+    pub values: f64,
     pub log_degree: u32,
     /// The parts that can run side by side.
     pub parts: usize,
@@ -195,6 +197,7 @@ pub(crate) fn rehearse(context: &Context) -> std::result::Result<Rehearsal, (Reg
             costs.push(Cost {
                 seconds,
                 lookups,
+                values: instruction.len as f64,
                 log_degree,
                 parts: if instruction.is_bootstrap_or_bridge() {
                     1

@@ -138,16 +138,21 @@ fn vectors_and_matrices_larger_than_a_ciphertext_are_tiled() -> Result<()> {
         circuit.real("x", LEN, -1.0..=1.0),
         circuit.int("k", LEN, 0..=9),
     );
-    circuit.output("products", &x * x.rotate(70_003), Bits(10));
+    // An input alone would be rearranged by its owner, and a negated one is by the server.
+    circuit.output("products", -&x * (-&x).rotate(70_003), Bits(10));
+    let matrix = circuit.real("matrix", entries.len(), -1.0..=1.0);
+    let end = x.slice(LEN - COLUMNS..LEN);
+    circuit.output("product", matrix.matmul(end, COLUMNS), Bits(8));
     circuit.output(
         "image",
-        x.slice(LEN - COLUMNS..LEN).transform(&rows),
+        -(-&x).slice(LEN - COLUMNS..LEN).transform(&rows),
         Bits(8),
     );
-    circuit.output_int("dot", k.dot(k.rotate(-1)));
+    circuit.output_int("dot", (-&k).dot((-&k).rotate(-1)));
 
     let (x, k) = (spread(LEN, -1.0..=1.0), integers(LEN, 0..=9));
-    let outputs = run(&circuit.plan()?, &Inputs::new().real("x", &x).int("k", &k))?;
+    let inputs = Inputs::new().real("x", &x).int("k", &k);
+    let outputs = run(&circuit.plan()?, &inputs.real("matrix", &entries))?;
     let products = (0..LEN).map(|i| x[i] * x[(i + 70_003) % LEN]);
     assert_within(&outputs, "products", products, Bits(10));
     let dot = |row: &[f64]| {
@@ -156,7 +161,9 @@ fn vectors_and_matrices_larger_than_a_ciphertext_are_tiled() -> Result<()> {
             .map(|(a, x)| a * x)
             .sum()
     };
-    assert_within(&outputs, "image", rows.into_iter().map(dot), Bits(8));
+    for name in ["image", "product"] {
+        assert_within(&outputs, name, rows.iter().copied().map(dot), Bits(8));
+    }
     let neighbours = (0..LEN).map(|i| k[i] * k[(i + 1) % LEN]);
     assert_eq!(outputs.int("dot")?, [neighbours.sum::<i64>()]);
     Ok(())

@@ -123,12 +123,7 @@ impl Chebyshev {
     /// The levels that [`Self::evaluate`] takes: ⌈log₂(degree + 1)⌉ and at least one, plus one
     /// to map the interval unless its width is 2.
     pub fn depth(&self) -> usize {
-        Self::depth_of(self.degree()) + usize::from(self.slope != 1.0)
-    }
-
-    /// The levels that a polynomial of this degree takes on an interval of width 2.
-    pub fn depth_of(degree: usize) -> usize {
-        crate::polynomial::depth(degree)
+        crate::polynomial::depth(self.degree()) + usize::from(self.slope != 1.0)
     }
 }
 

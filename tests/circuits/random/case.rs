@@ -17,17 +17,18 @@ struct Mix {
 }
 
 impl Mix {
-    /// Bootstraps and bridges take seconds, so few circuits have them.
+    /// Bootstraps and bridges take seconds, so most circuits have none.
     fn draw(dice: &mut Dice) -> Self {
         let (nonlinear, hub, route, longest) = match dice.count(0..=99) {
-            0..36 => (0, 0, None, usize::MAX),
-            36..72 => (1, 0, None, usize::MAX),
-            72..82 => (1, 0, Some(Route::Polynomial), usize::MAX),
-            82..88 => (2, 0, None, 5000),
-            88..91 => (4, 0, None, 5000),
-            91..94 => (1, 0, Some(Route::Lookup), usize::MAX),
-            94..96 => (1, 0, Some(Route::Tfhe), 4),
-            _ => (dice.count(0..=1), 1, None, 5000),
+            0..25 => (0, 0, None, usize::MAX),
+            25..50 => (1, 0, None, usize::MAX),
+            50..56 => (1, 0, Some(Route::Polynomial), usize::MAX),
+            56..66 => (2, 0, None, 5000),
+            66..74 => (4, 0, None, 5000),
+            74..80 => (1, 0, Some(Route::Lookup), usize::MAX),
+            80..84 => (1, 0, Some(Route::Tfhe), 4),
+            84..97 => (dice.count(0..=1), 1, None, 5000),
+            _ => (dice.count(0..=2), 2, None, usize::MAX),
         };
         Self {
             nonlinear,

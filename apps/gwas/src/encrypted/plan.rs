@@ -7,12 +7,13 @@ use chimera_ckks::{Bits, Bootstrap, BootstrapSpec, Chebyshev, Parameters, Securi
 use chimera_tfhe_bridge::Sign;
 
 use super::layout::Layout;
-use super::polynomials::{self, STRETCH_DEGREE};
 use super::recipe::{Method, Recipe};
+use super::{polynomials, server};
 use crate::{Error, Request, Result, Reveal};
 
 /// The scan multiplies twice: genotypes by weights, and those sums by each other.
 const SCAN_DEPTH: usize = 2;
+const SPACIOUS_LEVELS: usize = 60;
 /// The fit's noise passes through polynomials, so its scale is this much larger than the scan's.
 const FIT_EXTRA_BITS: f64 = 2.0;
 /// A fit with a long reach has weights of very different sizes, and needs this much more scale.
@@ -106,7 +107,20 @@ impl Plan {
             weight: (recipe.eigenvalues[1] - recipe.eigenvalues[0]) / 2.0,
             dosage: gain.recip(),
         };
-        let inverse_root = polynomials::inverse_root(&recipe)?;
+        // A dry run on more levels than any fit takes counts those that this one does.
+        let spacious = Spec::new(SPACIOUS_LEVELS, 24.0).build()?;
+        let draft = Self {
+            layout,
+            recipe,
+            case_fraction,
+            variance,
+            units,
+            inverse_root: polynomials::inverse_root(&recipe)?,
+            bootstrap: None,
+            threshold,
+            parameters: [spacious.clone(), spacious],
+        };
+        let depth = server::fit_depth(&draft)?;
 
         // Inputs shrink and sums grow as √n, and the scale makes up for it.
         let extra = REACH_EXTRA_BITS * f64::from(method != Method::FixedHessian);
@@ -118,7 +132,6 @@ impl Plan {
             spec.scale_bits.splice(0..0, crossing);
         }
         let scan_levels = spec.scale_bits.len() - 1;
-        let depth = depth(&recipe, inverse_root.depth());
         (spec.scale_bits).extend(std::iter::repeat_n(scale_bits + FIT_EXTRA_BITS, depth));
         let bound = result_bound(root_people, units, threshold);
         (spec.headroom_bits, spec.security) = (1.0 + bound.log2(), security);
@@ -139,15 +152,9 @@ impl Plan {
         };
         let scan = fit.in_other_ring(scan_levels, None)?;
         Ok(Self {
-            layout,
-            recipe,
-            case_fraction,
-            variance,
-            units,
-            inverse_root,
             bootstrap,
-            threshold,
             parameters: [fit, scan],
+            ..draft
         })
     }
 
@@ -212,22 +219,6 @@ fn result_bound(root_people: f64, units: Units, threshold: Option<f64>) -> f64 {
         None => u.max(v),
         Some(threshold) => (u * u).max(1.01 * units.squared(threshold) * v),
     }
-}
-
-/// The levels that the fit takes before the scan. A dry run needs parameters first, so they are
-/// counted here.
-fn depth(recipe: &Recipe, root_depth: usize) -> usize {
-    let polynomial = Chebyshev::depth_of;
-    // A step multiplies by Xᵀ and by X. A Hessian multiplies by W and by Xᵀ.
-    let weights = polynomial(recipe.degree);
-    let newton = weights + 2 + polynomial(recipe.inverse_degree()) + 2;
-    let before = match recipe.method {
-        Method::FixedHessian => 2 + weights + 2,
-        // A Newton step is no deeper than the end of the fit.
-        Method::Iterated => 1,
-        Method::Discriminant => 2 + polynomial(STRETCH_DEGREE) + 3 + 2 * newton,
-    };
-    before + weights + 2 + root_depth + 1
 }
 
 fn unsupported(error: impl ToString) -> Error {

@@ -7,7 +7,7 @@ use super::recipe::{Method, Recipe};
 
 /// The share of the outcome's variance that the discriminant start allows for.
 const MAX_EXPLAINED: f64 = 0.75;
-pub const STRETCH_DEGREE: usize = 7;
+const STRETCH_DEGREE: usize = 7;
 /// The relative error allowed in G^−½. It reaches v through the part that the covariates explain.
 const ROOT_ERROR: f64 = 2e-3;
 

@@ -37,7 +37,7 @@ pub struct Fitter<'a, E: Engine> {
     matrices: Matrices<'a, E>,
     people: &'a People<E>,
     /// The coefficients so far, once there are any.
-    coefficients: Option<Value<E>>,
+    pub(super) coefficients: Option<Value<E>>,
     steps: usize,
 }
 

@@ -75,6 +75,8 @@ pub enum Error {
     MissingInput { name: String },
     #[error("this was made for another plan than the one in use")]
     ForeignPlan,
+    #[error("this is the client's part of a plan, which cannot be run; load the whole plan")]
+    ClientsPlan,
     #[error("TFHE does not hold {what}; pin a value there with `in_scheme(Scheme::Tfhe)`")]
     NotInTfhe { what: String },
     #[error(transparent)]

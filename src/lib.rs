@@ -37,7 +37,7 @@ pub use chimera_bfv as bfv;
 pub use chimera_ckks as ckks;
 pub use chimera_tfhe_bridge as tfhe_bridge;
 pub use chimera_torus as torus;
-pub use circuit::{Bit, Circuit, Int, Operand, Real};
+pub use circuit::{Assumption, Bit, Circuit, Int, Operand, Real, Stencil};
 pub use ckks::{Bits, Security};
 pub use error::{Error, Result};
 pub use plan::{Estimate, Options, Plan, Route, Step};

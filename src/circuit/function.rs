@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Interval;
+use crate::ckks::{Chebyshev, Series};
 
 /// A closure is known only at so many even steps across its range.
 const SAMPLES: u32 = 1 << 14;
@@ -15,6 +16,9 @@ pub(crate) enum Function {
     Sqrt,
     Inverse,
     Closure(Arc<dyn Fn(f64) -> f64 + Send + Sync>),
+    /// These two are their own fits.
+    Series(Arc<Series>),
+    Polynomial(Arc<Chebyshev>),
 }
 
 impl Function {
@@ -26,6 +30,8 @@ impl Function {
             Self::Sqrt => x.sqrt(),
             Self::Inverse => x.recip(),
             Self::Closure(f) => f(x),
+            Self::Series(series) => series.at(x),
+            Self::Polynomial(polynomial) => polynomial.at(x),
         }
     }
 
@@ -38,6 +44,8 @@ impl Function {
             Self::Sqrt => 3,
             Self::Inverse => 4,
             Self::Closure(f) => Arc::as_ptr(f).addr(),
+            Self::Series(series) => Arc::as_ptr(series).addr(),
+            Self::Polynomial(polynomial) => Arc::as_ptr(polynomial).addr(),
         }
     }
 
@@ -61,8 +69,8 @@ impl Function {
                 "a divisor must stay clear of 0",
                 "add a constant, or take `.max(least)` first",
             ),
-            Self::Closure(f) => {
-                let values = samples(x).map(|x| (x, f(x))).collect::<Vec<_>>();
+            Self::Closure(_) | Self::Series(_) | Self::Polynomial(_) => {
+                let values = samples(x).map(|x| (x, self.at(x))).collect::<Vec<_>>();
                 if let Some((x, y)) = values.iter().find(|(_, y)| !y.is_finite()) {
                     return Err(format!("the closure gives {y} at {x}, which is in range"));
                 }

@@ -12,7 +12,7 @@ macro_rules! every_vector {
         impl $vector {
             /// How many elements it has.
             pub fn length(&self) -> usize {
-                self.0.len()
+                self.0.len
             }
 
             /// Pins the route of the call that made this, as in `x.relu().via(Route::Tfhe)`.
@@ -157,7 +157,7 @@ macro_rules! numbers {
         impl $vector {
             /// What the elements are known to lie in, from the declared ranges.
             pub fn range(&self) -> std::ops::RangeInclusive<$number> {
-                self.0.range().low as $number..=self.0.range().high as $number
+                self.0.range.low as $number..=self.0.range.high as $number
             }
 
             /// x², whose range is known not to be negative.

@@ -2,6 +2,7 @@
 
 mod bit;
 mod builder;
+mod calibrated;
 mod compound;
 mod function;
 mod int;
@@ -18,9 +19,11 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use self::bit::Bit;
+pub use self::calibrated::Assumption;
 pub(crate) use self::function::{Function, steepest};
 pub use self::int::Int;
 pub(crate) use self::interval::Interval;
+pub use self::map::Stencil;
 pub(crate) use self::map::{LinearMap, Pattern};
 pub(crate) use self::node::{Call, Id, Node, Op, Pair};
 pub use self::real::Real;

@@ -44,6 +44,11 @@ pub(crate) enum Op {
     /// An entry for each integer of the operand's range.
     Table(Id, Arc<[f64]>),
     Function(Id, Function),
+    Assume {
+        x: Id,
+        error: f64,
+        deviation: f64,
+    },
 }
 
 /// Two values of which one is chosen.
@@ -64,6 +69,7 @@ impl Op {
             Self::Product(a, b) | Self::Max(Pair { a, b, .. }) => vec![a, b],
             Self::Select(bit, Pair { a, b, .. }) => vec![bit, a, b],
             Self::Linear(x, _)
+            | Self::Assume { x, .. }
             | Self::Positive(x, _)
             | Self::Round(x)
             | Self::Table(x, _)

@@ -6,7 +6,7 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use super::builder::{Builder, Built};
-use super::{Bit, Call, Circuit, Id, Int, Interval, Node, Real};
+use super::{Bit, Call, Circuit, Id, Int, Interval, Real};
 use crate::Route;
 
 #[derive(Clone)]
@@ -14,6 +14,9 @@ pub struct Wire {
     pub(super) circuit: Circuit,
     /// None once the circuit has a fault.
     pub(super) id: Option<Id>,
+    /// Copies of the node's, which a closure can read while the circuit is locked.
+    pub(super) len: usize,
+    pub(super) range: Interval,
     /// The nodes that a route would be pinned on.
     pub(super) steps: Option<Range<Id>>,
 }
@@ -81,9 +84,12 @@ impl Circuit {
                 Err(cause) => graph.fault = Some((call.describe(graph.nodes.len()), cause)),
             }
         }
+        let node = id.map(|id| &graph.nodes[id]);
         Wire {
             circuit: self.clone(),
             id,
+            len: node.map_or(1, |node| node.len),
+            range: node.map_or(Interval::BIT, |node| node.range),
             steps: Some(first..graph.nodes.len()),
         }
     }
@@ -145,22 +151,10 @@ impl Wire {
         });
         self
     }
-
-    fn read<T>(&self, field: impl FnOnce(&Node) -> T) -> Option<T> {
-        self.id.map(|id| field(&self.circuit.graph().nodes[id]))
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.read(|node| node.len).unwrap_or(1)
-    }
-
-    pub(super) fn range(&self) -> Interval {
-        self.read(|node| node.range).unwrap_or(Interval::BIT)
-    }
 }
 
 impl fmt::Debug for Wire {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{} from {}", self.len(), self.range())
+        write!(formatter, "{} from {}", self.len, self.range)
     }
 }

@@ -57,7 +57,7 @@ fn wave_seconds(costs: &[Cost], wave: &[Register], threads: usize) -> f64 {
 }
 
 impl Plan {
-    fn seconds(&self, threads: usize) -> f64 {
+    fn seconds_on(&self, threads: usize) -> f64 {
         let waves = waves(&self.context().program, threads);
         waves
             .iter()
@@ -78,6 +78,11 @@ impl Plan {
             .iter()
             .map(|wave| wave_seconds(&costs, wave, REFERENCE_THREADS))
             .sum()
+    }
+
+    /// The predicted time of the step with this number, if it had the threads to itself.
+    pub fn seconds(&self, step: usize) -> f64 {
+        self.step_seconds().get(&step).copied().unwrap_or(0.0)
     }
 
     /// The time of each step, if it had the threads to itself.
@@ -157,7 +162,7 @@ impl Plan {
                 .sum()
         };
         Estimate {
-            seconds: self.seconds(threads),
+            seconds: self.seconds_on(threads) + 0.0,
             memory_bytes: (BASE_BYTES + rehearsal.key_bytes + rehearsal.prepared_bytes + peak)
                 as u64,
             key_bytes: rehearsal.key_bytes as u64,

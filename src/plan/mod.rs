@@ -86,6 +86,8 @@ struct Planned {
     /// For each output, its step and the bound on its error.
     errors: Vec<(usize, f64)>,
     fingerprint: OnceLock<Fingerprint>,
+    /// Whether the program has its public vectors and matrices.
+    is_whole: bool,
 }
 
 impl Plan {
@@ -101,7 +103,36 @@ impl Plan {
             steps,
             errors,
             fingerprint: OnceLock::new(),
+            is_whole: true,
         }))
+    }
+
+    /// The plan without its public vectors and matrices, such as a model's weights. It makes the
+    /// same keys, encrypts and decrypts, but cannot be run.
+    pub fn for_client(&self) -> Self {
+        let Planned {
+            context,
+            rehearsal,
+            steps,
+            errors,
+            ..
+        } = &*self.0;
+        Self(Arc::new(Planned {
+            context: Context::new(context.program.blanked().into(), context.parameters.clone()),
+            rehearsal: rehearsal.clone(),
+            steps: steps.clone(),
+            errors: errors.clone(),
+            fingerprint: self.fingerprint().into(),
+            is_whole: false,
+        }))
+    }
+
+    /// The context of a plan that can be run.
+    pub(crate) fn whole(&self) -> Result<&Context> {
+        self.0
+            .is_whole
+            .then_some(self.context())
+            .ok_or(Error::ClientsPlan)
     }
 
     pub(crate) fn context(&self) -> &Context {
@@ -130,7 +161,7 @@ impl Plan {
     /// Runs the plan in the clear, with the same approximations and with modelled noise. Nothing
     /// is encrypted.
     pub fn simulate(&self, inputs: &Inputs) -> Result<Outputs> {
-        simulate(self.context(), inputs)
+        simulate(self.whole()?, inputs)
     }
 
     pub(crate) fn check_same(&self, other: &Self) -> Result<()> {

@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Plan, Step};
+use super::{Plan, Planned, Step};
 use crate::Result;
 use crate::program::Program;
-use crate::run::{Context, Parameters, rehearse};
+use crate::run::{Context, Parameters, Rehearsal, rehearse};
 use crate::torus;
 use crate::torus::envelope::{Fingerprint, Kind, Reader, Stored, Writer};
 use crate::torus::rlwe::KeyId;
@@ -26,6 +26,7 @@ impl Plan {
                 self.0.steps.clone(),
                 self.0.errors.clone(),
             ),
+            blanked: (!self.0.is_whole).then(|| (self.fingerprint(), self.rehearsal().clone())),
             parameters: parameters.clone(),
         };
         Ok(contents.save(path)?)
@@ -35,12 +36,23 @@ impl Plan {
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let Contents {
             document: (program, steps, errors),
+            blanked,
             parameters,
             ..
         } = Contents::load(path, &())?;
         let context = Context::new(program, parameters);
-        let rehearsal = rehearse(&context).map_err(|(_, error)| error)?;
-        Ok(Self::new(context, rehearsal, steps, errors))
+        let Some((fingerprint, rehearsal)) = blanked else {
+            let rehearsal = rehearse(&context).map_err(|(_, error)| error)?;
+            return Ok(Self::new(context, rehearsal, steps, errors));
+        };
+        Ok(Self(Arc::new(Planned {
+            context,
+            rehearsal,
+            steps,
+            errors,
+            fingerprint: fingerprint.into(),
+            is_whole: false,
+        })))
     }
 
     pub(crate) fn fingerprint(&self) -> Fingerprint {
@@ -67,6 +79,8 @@ impl Plan {
 struct Contents {
     fingerprint: Fingerprint,
     document: (Arc<Program>, Vec<Step>, Vec<(usize, f64)>),
+    /// What a client's part cannot work out for itself.
+    blanked: Option<(Fingerprint, Rehearsal)>,
     parameters: Parameters,
 }
 
@@ -84,7 +98,7 @@ impl Stored for Contents {
 
     fn write_content(&self, writer: &mut Writer) -> torus::Result<()> {
         let parameters = &self.parameters;
-        writer.document(&self.document)?;
+        writer.document(&(&self.document, &self.blanked))?;
         writer.optional(parameters.hub.as_ref())?;
         if parameters.hub.is_none() {
             writer.optional(parameters.ckks.as_ref())?;
@@ -94,7 +108,7 @@ impl Stored for Contents {
     }
 
     fn read_content(reader: &mut Reader, (): &()) -> torus::Result<Self> {
-        let document = reader.document()?;
+        let (document, blanked) = reader.document()?;
         let parameters = match reader.optional(Some(&()))? {
             Some(hub) => Parameters::of_hub(hub),
             None => Parameters {
@@ -106,6 +120,7 @@ impl Stored for Contents {
         Ok(Self {
             fingerprint: Fingerprint::default(),
             document,
+            blanked,
             parameters,
         })
     }

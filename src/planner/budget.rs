@@ -5,7 +5,7 @@
 //! Systematic errors add up. Noise adds in squares, and averages over independent elements.
 
 use super::fits::Fits;
-use super::method::{INTEGER_LIMIT, Method, Request};
+use super::method::{Core, INTEGER_LIMIT, Method, Request};
 use super::survey::Survey;
 use super::{Refusal, Strategy};
 use crate::circuit::{Function, Id, Op, Pair};
@@ -151,6 +151,13 @@ impl Budget {
             if home == Scheme::Bfv || node.scheme == Some(Scheme::Tfhe) {
                 limits.limit(&[id], INTEGER_LIMIT, f64::INFINITY);
             }
+            if let Op::Assume {
+                error, deviation, ..
+            } = node.op
+            {
+                limits.passed[id] = Sensitivity::default();
+                (limits.own[id].bias, limits.own[id].noise) = (error.recip(), deviation.recip());
+            }
             let sensitivity = limits.of(id);
             let [approximations, steps] = sensitivity.rivals;
             let deviation = (ROUNDINGS * sensitivity.noise * steps.sqrt()).recip();
@@ -173,6 +180,11 @@ impl Budget {
                     strategy,
                 )?;
                 limits.limit(&node.op.operands(), method.limit, method.noise_limit);
+                if let Core::Series(_) = method.core {
+                    // Its bootstrap is most of its roundings.
+                    budget.allowances[id].bootstrap = (2.0 * BOOTSTRAP_DEVIATIONS * deviation)
+                        .min(budget.biases[id] / BOOTSTRAP_BIAS);
+                }
                 budget.biases[id] += method.error;
                 budget.methods[id] = Some(method);
             }
@@ -193,6 +205,10 @@ impl Budget {
             }
         }
         for &id in &survey.live {
+            if let Op::Assume { .. } = graph.nodes[id].op {
+                budget.biases[id] = 0.0;
+                continue;
+            }
             budget.biases[id] += (slopes[id].iter())
                 .map(|&(x, slope, _)| slope * budget.biases[x])
                 .sum::<f64>();
@@ -253,6 +269,7 @@ impl Budget {
                     .chain(either(pair))
                     .collect()
             }
+            (&Op::Assume { x, .. }, _) => vec![both(x, 1.0)],
             (&Op::Max(pair), _) => either(pair).to_vec(),
             (op, Some(method)) if method.slope > 0.0 => {
                 let squeeze = if method.squeezes { 2.0 } else { 1.0 };

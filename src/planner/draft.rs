@@ -327,7 +327,7 @@ impl Draft {
                 Action::Linear(map, _) => {
                     let (map, layout) = (&program.maps[*map], Layout::cyclic(slots));
                     let (from, to) = (layout.period(map.columns), layout.period(map.rows));
-                    let diagonals = if matches!(map.pattern, Pattern::Rows(_)) {
+                    let diagonals = if map.is_general() {
                         from.min(to) as f64
                     } else {
                         1.0

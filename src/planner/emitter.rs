@@ -310,6 +310,10 @@ impl Emitter {
         }
         let sizes: f64 = operands.iter().map(|&x| self.facts[x].size).sum();
         facts.deviations = vec![facts.allowance.deviation / (sizes / SMALL_TERM).max(1.0)];
+        // A factor is rounded at the scale of the level above.
+        if sizes > SMALL_TERM && !factors.iter().all(|&factor| is_integer(factor)) {
+            facts.deviations.push(facts.deviations[0]);
+        }
         self.emit(
             Action::Combine(factors, public),
             operands,

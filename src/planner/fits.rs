@@ -127,6 +127,7 @@ enum Key {
     Sign(u64, i32),
     Curve(CurveKey, i32),
     Table(Id),
+    Given(Id),
 }
 
 #[derive(Default)]
@@ -181,6 +182,14 @@ impl Fits {
             })
         });
         Ok((polynomial?, centre, output))
+    }
+
+    /// A node's own polynomial.
+    pub fn given(&self, node: Id, polynomial: &Chebyshev) -> Tried<Arc<Polynomial>> {
+        self.polynomials.once(Key::Given(node), || {
+            let unit = Chebyshev::fit(|t| polynomial.at(t), -1.0..=1.0, polynomial.degree());
+            Polynomial::of(unit.and_then(|unit| Approximation::chain(vec![unit])))
+        })
     }
 
     /// Exactly entry k of n at t = (2k + 1)/n − 1.

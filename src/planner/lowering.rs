@@ -8,7 +8,7 @@ use super::emitter::{Emitter, Facts, Known, MAX_TERMS, View};
 use super::method::offset_in_tfhe;
 use super::survey::Survey;
 use crate::Scheme;
-use crate::circuit::{Id, Interval, LinearMap, Op, Output, Pair, Pattern};
+use crate::circuit::{Id, Interval, LinearMap, Op, Output, Pair};
 use crate::program::{Action, Encoding, InputPort, Layout, OutputPort, Register, Source, Units};
 
 /// The largest stored factor. Products of larger ones would soon outgrow every modulus.
@@ -160,6 +160,7 @@ impl Lowering<'_> {
         let (graph, home, known) = (self.survey.graph, self.budget.homes[id], self.known(id));
         let view = match &graph.nodes[id].op {
             Op::Input(_) | Op::Constant(_) => return Ok(None),
+            &Op::Assume { x, .. } => self.view(x, home)?,
             Op::Combination(terms) => self.combination(terms, home)?,
             &Op::Product(a, b) => {
                 let factors = [self.factor(a, home)?, self.factor(b, home)?];
@@ -270,7 +271,7 @@ impl Lowering<'_> {
         let tiles = Layout::cyclic(1 << 11).tiles(map.columns) as f64;
         facts.deviations = vec![deviation / (2.0 * folded * tiles).sqrt()];
         if multiplies {
-            let entries = if matches!(map.pattern, Pattern::Rows(_)) {
+            let entries = if map.is_general() {
                 map.columns as f64
             } else {
                 3.0 * folded * tiles

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::fits::{Curve, Fits, Polynomial, Tried};
 use super::survey::Survey;
-use crate::circuit::{Function, Id, Interval, Node, Op};
+use crate::circuit::{Function, Id, Interval, Node, Op, steepest};
 use crate::ckks::Series;
 use crate::program::{Table, Units};
 use crate::tfhe_bridge::{Crossing, Width};
@@ -191,6 +191,25 @@ impl Request<'_> {
             (Route::Polynomial, Op::Round(_)) => Err("none can round".into()),
             (_, Op::Round(_)) => self.rounding(route),
 
+            (Route::Lookup, Op::Function(_, Function::Series(series))) => Ok(Method {
+                slope: steepest(|t| series.at(t), Interval::UNIT),
+                ..Method::new(
+                    route,
+                    Core::Series(Arc::clone(series)),
+                    Units::PLAIN,
+                    Units::PLAIN,
+                )
+            }),
+            (Route::Polynomial, Op::Function(_, Function::Polynomial(polynomial))) => {
+                Ok(Method::polynomial(
+                    self.fits.given(self.id, polynomial)?,
+                    Units::PLAIN,
+                    Units::PLAIN,
+                ))
+            }
+            (_, Op::Function(_, Function::Series(_) | Function::Polynomial(_))) => {
+                Err("it has a route of its own".into())
+            }
             (_, Op::Function(_, function)) => {
                 self.curve(route, &Curve::new(function, self.domain(), node.range))
             }

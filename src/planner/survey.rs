@@ -136,6 +136,10 @@ impl<'a> Survey<'a> {
                 Op::Positive(..) | Op::Round(_) => Vec::new(),
                 _ => node.op.operands(),
             };
+            let operands: Vec<Id> = operands
+                .into_iter()
+                .filter(|&x| !matches!(nodes[x].op, Op::Assume { .. }))
+                .collect();
             for kind in 0..2 {
                 so_far[kind] += own[kind];
                 let inherited: f64 = operands.iter().map(|&x| self.upstream[x][kind]).sum();

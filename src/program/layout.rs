@@ -92,9 +92,9 @@ impl Layout {
         let (from, to) = (self.period(map.columns), self.period(map.rows));
         let mut blocks: BTreeMap<_, BTreeMap<_, Vec<f64>>> = BTreeMap::new();
         let mut values = 0;
-        for position in 0..self.tiles(map.rows) * to {
-            let (output, target) = (position / self.slots, position % self.slots);
-            map.visit_row(position % map.rows, |column, entry| {
+        map.visit(|row, column, entry| {
+            for position in (row..self.tiles(map.rows) * to).step_by(map.rows) {
+                let (output, target) = (position / self.slots, position % self.slots);
                 if values > MAX_DIAGONAL_VALUES {
                     return;
                 }
@@ -110,8 +110,8 @@ impl Layout {
                     values += from.max(to);
                     vec![0.0; from.max(to)]
                 })[slot] += entry;
-            });
-        }
+            }
+        });
         // A tile of zeros is a product too, so that it has the same level as the others.
         for output in 0..self.tiles(map.rows) {
             if blocks.range((output, 0)..(output + 1, 0)).next().is_none() {

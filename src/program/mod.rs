@@ -6,6 +6,7 @@ mod layout;
 mod schedule;
 mod table;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ pub(crate) use self::layout::{Block, Layout};
 pub(crate) use self::schedule::waves;
 pub(crate) use self::table::Table;
 use crate::Scheme;
-use crate::circuit::{Id, Interval, LinearMap};
+use crate::circuit::{Id, Interval, LinearMap, Pattern};
 use crate::ckks::{Bits, BootstrapSpec, Series, Stage};
 use crate::tfhe_bridge::Crossing;
 use crate::values::Type;
@@ -183,6 +184,33 @@ impl Program {
         }
     }
 
+    /// The same shape with no public vector or matrix, but for those that rearrange an input.
+    pub fn blanked(&self) -> Self {
+        let mut blank = self.clone();
+        for instruction in &mut blank.instructions {
+            match &mut instruction.action {
+                Action::Combine(factors, public) => {
+                    (*factors, *public) = (vec![1.0; factors.len()], vec![0.0])
+                }
+                Action::Linear(_, factor) => *factor = 1.0,
+                _ => {}
+            }
+        }
+        let kept: HashSet<_> = self
+            .encodings()
+            .filter_map(|(_, encoding)| encoding.map)
+            .collect();
+        for (_, map) in blank
+            .maps
+            .iter_mut()
+            .enumerate()
+            .filter(|(place, _)| !kept.contains(place))
+        {
+            *map = Arc::new(LinearMap::new(map.rows, map.columns, Pattern::Total));
+        }
+        blank
+    }
+
     /// The levels from an operand in CKKS to the result, unless that starts afresh.
     pub fn depth(&self, instruction: &Instruction, operand: usize) -> Option<usize> {
         match &instruction.action {
@@ -197,17 +225,10 @@ impl Program {
     /// The place of a bootstrap that serves for this one too. Each has matrices of its own, so
     /// there are as few as can be.
     pub fn join(&mut self, wanted: Bootstrapping) -> usize {
-        let kind = |bootstrap: &Bootstrapping| {
-            (
-                bootstrap.series.as_ref().map(Arc::as_ptr),
-                bootstrap.takes_two_passes(),
-            )
+        let serves = |known: &Bootstrapping| {
+            known.series == wanted.series && known.takes_two_passes() == wanted.takes_two_passes()
         };
-        let Some(place) = self
-            .bootstraps
-            .iter()
-            .position(|known| kind(known) == kind(&wanted))
-        else {
+        let Some(place) = self.bootstraps.iter().position(serves) else {
             self.bootstraps.push(wanted);
             return self.bootstraps.len() - 1;
         };

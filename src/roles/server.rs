@@ -30,13 +30,13 @@ impl Server {
 
     /// Encodes the plan's matrices, which the first run otherwise does.
     pub fn prepare(&self) -> Result<()> {
-        self.machine.prepare(self.plan.context())
+        self.machine.prepare(self.plan.whole()?)
     }
 
     /// Computes the outputs, on the `rayon` pool. [`Upload::merge`] joins the inputs of several
     /// owners.
     pub fn run(&self, upload: Upload) -> Result<Answer> {
-        let context = self.plan.context();
+        let context = self.plan.whole()?;
         self.plan.check_same(&upload.plan)?;
         self.id.check(upload.id)?;
         if let Some(port) = upload.given.iter().position(|given| !given) {

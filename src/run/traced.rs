@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Context, Machine, Task, Tile, Tiles, present};
 use crate::bfv::{Encoding, KeyNeeds};
 use crate::ckks::KeyPlan;
@@ -18,7 +20,7 @@ const TFHE_VALUE_BYTES: f64 = 8.0 * 2049.0 * 8.0;
 const BOOTSTRAP_CIPHERTEXTS: f64 = 24.0;
 
 /// What one instruction takes.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Cost {
     /// Ring work on one thread of the reference machine.
     pub seconds: f64,
@@ -33,6 +35,7 @@ pub(crate) struct Cost {
     pub working_bytes: f64,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Rehearsal {
     /// With a hub, these serve BFV too.
     pub ckks_keys: KeyPlan,

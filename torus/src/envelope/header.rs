@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::rlwe::KeyId;
 use crate::{Error, Result};
@@ -62,7 +62,7 @@ impl Kind {
 }
 
 /// A short hash of a parameter set.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint([u8; 16]);
 
 impl Fingerprint {

@@ -137,6 +137,13 @@ impl Builder<'_> {
         terms.retain(|term| term.1 != 0.0);
         let ranges = terms.iter().map(|&(x, factor)| self.range(x) * factor);
         let range = ranges.fold(Interval::point(0.0), |sum, term| sum + term);
+        // A sum that doubles cannot tell from a constant is not one.
+        let is_lost = range.width() == 0.0 && !terms.is_empty();
+        let range = if is_lost {
+            Interval::new(range.low.next_down(), range.high.next_up())
+        } else {
+            range
+        };
         let sum = |x: &[f64]| x.iter().zip(&terms).map(|(x, term)| x * term.1).sum();
         self.folded(Op::Combination(terms.clone()), len, range, sum)
     }

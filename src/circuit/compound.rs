@@ -37,9 +37,12 @@ impl Builder<'_> {
     }
 
     pub fn clamp(&mut self, x: Id, Interval { low, high }: Interval) -> Built {
-        if low > high {
+        if !Interval::new(low, high).contains(low) {
             return Err(format!("the range {low} to {high} is empty"));
         }
+        // An end may be open, as `i64::MAX` or infinity.
+        let own = self.range(x);
+        let (low, high) = (low.max(own.low.min(high)), high.min(own.high.max(low)));
         let (low, high) = (self.scalar(low)?, self.scalar(high)?);
         let raised = self.max(pair(x, low))?;
         self.min(raised, high)

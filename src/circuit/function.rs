@@ -1,5 +1,7 @@
 //! Continuous functions of a real.
 
+use std::any::TypeId;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use super::Interval;
@@ -15,13 +17,24 @@ pub(crate) enum Function {
     Sigmoid,
     Sqrt,
     Inverse,
-    Closure(Arc<dyn Fn(f64) -> f64 + Send + Sync>),
+    /// With its [`Function::identity`].
+    Closure(Arc<dyn Fn(f64) -> f64 + Send + Sync>, usize),
     /// These two are their own fits.
     Series(Arc<Series>),
     Polynomial(Arc<Chebyshev>),
 }
 
 impl Function {
+    /// Closures of one type that capture nothing are the same function, and can share a fit.
+    pub fn closure<F: Fn(f64) -> f64 + Send + Sync + 'static>(f: F) -> Self {
+        let f = Arc::new(f);
+        let identity = match size_of::<F>() {
+            0 => BuildHasherDefault::<DefaultHasher>::new().hash_one(TypeId::of::<F>()) as usize,
+            _ => Arc::as_ptr(&f).addr(),
+        };
+        Self::Closure(f, identity)
+    }
+
     pub fn at(&self, x: f64) -> f64 {
         match self {
             Self::Ln => x.ln(),
@@ -29,7 +42,7 @@ impl Function {
             Self::Sigmoid => (1.0 + (-x).exp()).recip(),
             Self::Sqrt => x.sqrt(),
             Self::Inverse => x.recip(),
-            Self::Closure(f) => f(x),
+            Self::Closure(f, _) => f(x),
             Self::Series(series) => series.at(x),
             Self::Polynomial(polynomial) => polynomial.at(x),
         }
@@ -43,7 +56,7 @@ impl Function {
             Self::Sigmoid => 2,
             Self::Sqrt => 3,
             Self::Inverse => 4,
-            Self::Closure(f) => Arc::as_ptr(f).addr(),
+            Self::Closure(_, identity) => *identity,
             Self::Series(series) => Arc::as_ptr(series).addr(),
             Self::Polynomial(polynomial) => Arc::as_ptr(polynomial).addr(),
         }
@@ -69,7 +82,7 @@ impl Function {
                 "a divisor must stay clear of 0",
                 "add a constant, or take `.max(least)` first",
             ),
-            Self::Closure(_) | Self::Series(_) | Self::Polynomial(_) => {
+            Self::Closure(..) | Self::Series(_) | Self::Polynomial(_) => {
                 let values = samples(x).map(|x| (x, self.at(x))).collect::<Vec<_>>();
                 if let Some((x, y)) = values.iter().find(|(_, y)| !y.is_finite()) {
                     return Err(format!("the closure gives {y} at {x}, which is in range"));
@@ -98,6 +111,6 @@ pub(crate) fn steepest(f: impl Fn(f64) -> f64, x: Interval) -> f64 {
     steps.fold(0.0, f64::max) * f64::from(SAMPLES) / x.width()
 }
 
-fn samples(x: Interval) -> impl Iterator<Item = f64> {
+pub(crate) fn samples(x: Interval) -> impl Iterator<Item = f64> {
     (0..=SAMPLES).map(move |i| x.at(2.0 * f64::from(i) / f64::from(SAMPLES) - 1.0))
 }

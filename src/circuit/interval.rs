@@ -96,8 +96,11 @@ impl Mul for Interval {
 
 impl fmt::Display for Interval {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        // Six digits, in whichever notation is shorter.
+        // An integer in full, and else six digits, in whichever notation is shorter.
         let short = |x: f64| {
+            if x.fract() == 0.0 && x.abs() < 1e15 {
+                return format!("{}", x + 0.0);
+            }
             let x: f64 = format!("{x:.5e}").parse().unwrap_or(x) + 0.0;
             std::cmp::min_by_key(format!("{x}"), format!("{x:e}"), |text| text.len().max(8))
         };

@@ -3,6 +3,11 @@
 use super::builder::{Builder, Built, check_len};
 use super::{Id, Op, Pattern};
 
+/// The most terms of a product for which an owner encrypts a factor each.
+const MAX_SPREAD_TERMS: usize = 1 << 19;
+/// The memory of planning with a square grows with the cube of its side.
+const MAX_SIDE: usize = 256;
+
 fn check_entries(count: usize) -> Result<(), String> {
     check_len(count).map_err(|cause| format!("as a vector of a matrix's entries, {cause}"))
 }
@@ -50,10 +55,14 @@ impl Builder<'_> {
             self.linear_in(a, [m, k, n], |i, l, j| {
                 (i * k + l, b[(l * n + j) % b.len()])
             })?
-        } else if n == 1 && matches!(self.nodes[a].op, Op::Input(_)) {
-            self.input_times_vector(a, b, [m, k])?
+        } else if matches!(self.nodes[a].op, Op::Input(_))
+            && (n == 1 || m * k * n <= MAX_SPREAD_TERMS)
+        {
+            self.spread(a, b, [m, k, n])?
         // Each side is about the diagonals that its rearrangements take.
-        } else if n * (m * n + k) <= 6 * side * (side * side).div_ceil(1 << 14) + m + k {
+        } else if n * (m * n + k) <= 6 * side * (side * side).div_ceil(1 << 14) + m + k
+            || side > MAX_SIDE
+        {
             self.by_columns(a, b, [m, k, n])?
         } else {
             self.by_diagonals(a, b, [m, k, n], side)?
@@ -78,22 +87,35 @@ impl Builder<'_> {
         self.linear(x, m * n, Pattern::Rows((0..m * n).map(row).collect()))
     }
 
-    /// The owner encrypts a by its diagonals (Halevi and Shoup), each of which meets a rotation of b.
-    fn input_times_vector(&mut self, a: Id, b: Id, [m, k]: [usize; 2]) -> Built {
-        let (rows, columns) = (m.next_power_of_two(), k.next_power_of_two());
+    /// One product holds every term, and the owner lays a out to suit it. Against a vector, that is
+    /// by diagonals (Halevi and Shoup), each of which meets a rotation of b.
+    fn spread(&mut self, a: Id, b: Id, [m, k, n]: [usize; 3]) -> Built {
+        let (entries, terms) = ((m * n).next_power_of_two(), k.next_power_of_two());
         let places = || {
-            let place = move |p: usize| (p % rows, (p % rows + p / rows) % columns);
-            (0..rows * columns).map(move |p| Some(place(p)).filter(|&(i, l)| i < m && l < k))
+            (0..entries * terms).map(move |p| {
+                let (entry, skew) = (p % entries, if n == 1 { p % entries } else { 0 });
+                Some((entry / n, (p / entries + skew) % terms, entry % n))
+                    .filter(|&(i, l, _)| i < m && l < k)
+            })
         };
-        let left = self.gather(a, places().map(|place| place.map(|(i, l)| i * k + l)))?;
-        let right = self.gather(b, places().map(|place| place.map(|(_, l)| l)))?;
+        let left = self.gather(a, places().map(|place| place.map(|(i, l, _)| i * k + l)))?;
+        let right = self.gather(b, places().map(|place| place.map(|(_, l, j)| l * n + j)))?;
         let products = self.product(left, right)?;
-        let row = |i: usize| (0..columns).map(|d| (d * rows + i, 1.0)).collect();
-        self.linear(products, m, Pattern::Rows((0..m).map(row).collect()))
+        let row = |entry: usize| {
+            (0..terms)
+                .map(|term| (term * entries + entry, 1.0))
+                .collect()
+        };
+        self.linear(
+            products,
+            m * n,
+            Pattern::Rows((0..m * n).map(row).collect()),
+        )
     }
 
     /// Each column of b multiplies every row of a, and the rows are summed.
     fn by_columns(&mut self, a: Id, b: Id, [m, k, n]: [usize; 3]) -> Built {
+        check_entries(m * n * n.max(k))?;
         let mut sum = self.scalar(0.0)?;
         for j in 0..n {
             let column = match n {
@@ -118,7 +140,6 @@ impl Builder<'_> {
     /// The method of Jiang, Kim, Lauter and Song, on a square of so many rows. Term t of entry
     /// (i, j) is the one at the inner index i + j + t, cyclically.
     fn by_diagonals(&mut self, a: Id, b: Id, [m, k, n]: [usize; 3], side: usize) -> Built {
-        check_entries(side * side * side)?;
         let square = || (0..side * side).map(move |p| (p / side, p % side));
         let inner = |i: usize, j: usize| Some((i + j) % side).filter(|&l| l < k);
         let left = square().map(|(i, j)| inner(i, j).filter(|_| i < m).map(|l| i * k + l));

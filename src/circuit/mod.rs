@@ -20,7 +20,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use self::bit::Bit;
 pub use self::calibrated::Assumption;
-pub(crate) use self::function::{Function, steepest};
+pub(crate) use self::function::{Function, samples, steepest};
 pub use self::int::Int;
 pub(crate) use self::interval::Interval;
 pub use self::map::Stencil;

@@ -1,7 +1,5 @@
 //! Vectors of reals.
 
-use std::sync::Arc;
-
 use super::wire::{Side, Wire};
 use super::{Bit, Function, Int, Operand};
 use crate::Bits;
@@ -49,11 +47,11 @@ impl Real {
         self.function("sqrt", Function::Sqrt)
     }
 
-    /// Any continuous function. The planner calls it in the clear, inside the range, at some
-    /// thousands of points: a spike between two of them goes unseen.
+    /// Any continuous function. The planner calls it in the clear, inside the range, at
+    /// 16,385 even points: a spike between two of them goes unseen.
     #[track_caller]
     pub fn map(&self, f: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Self {
-        self.function("map", Function::Closure(Arc::new(f)))
+        self.function("map", Function::closure(f))
     }
 
     /// Any function at all, of x rounded to a multiple of `step`, as by [`Self::round`]. The range

@@ -14,10 +14,11 @@ use crate::{Route, Scheme};
 
 /// Noise takes a quarter of each limit, at this many deviations. It has Laplace's tail, and passes
 /// them with probability 2^-53. The same deviation is what decryption needs to flood it.
-pub(super) const TAIL: f64 = 26.0;
+const TAIL: f64 = 26.0;
 pub(super) const NOISE_SHARE: f64 = 0.25;
 /// Of the rest, this is for the curve of the bootstraps that may be placed later.
 const BOOTSTRAP_SHARE: f64 = 0.125;
+const DOUBLES_SHARE: f64 = 1.0 / 64.0;
 /// A bootstrap of precision ε has noise of ε/24, and a systematic error of 5ε/16.
 pub(super) const BOOTSTRAP_DEVIATIONS: f64 = 24.0;
 const BOOTSTRAP_BIAS: f64 = 5.0 / 16.0;
@@ -160,6 +161,16 @@ impl Budget {
             }
             let sensitivity = limits.of(id);
             let [approximations, steps] = sensitivity.rivals;
+            // Ranges, offsets and units are doubles.
+            if !node.whole
+                && f64::EPSILON * node.range.size() * sensitivity.bias * steps > DOUBLES_SHARE
+            {
+                let cause = format!(
+                    "doubles cannot resolve values from {} finely enough; subtract an offset before encrypting",
+                    node.range
+                );
+                return Err(Refusal::at(id, cause));
+            }
             let deviation = (ROUNDINGS * sensitivity.noise * steps.sqrt()).recip();
             budget.biases[id] = BOOTSTRAP_SHARE / (sensitivity.bias * steps);
             budget.allowances[id] = Allowance {
@@ -298,8 +309,11 @@ fn choose(request: &Request, strategy: &Strategy) -> Result<Method, Refusal> {
     }
     let cure = match (node.route, &node.op) {
         (Some(_), _) => "pin another route or none",
-        (_, Op::Function(_, Function::Closure(_))) => {
+        (_, Op::Function(_, Function::Closure(..))) => {
             "narrow the ranges, or use `lookup` if the closure jumps"
+        }
+        _ if node.whole && node.op.operands().iter().all(|&x| nodes[x].whole) => {
+            "narrow the ranges"
         }
         _ => "narrow the ranges, or ask for a coarser result",
     };

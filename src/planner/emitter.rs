@@ -20,7 +20,7 @@ const MAX_ENCODINGS: usize = 3;
 /// A factor beyond these would cost the register's other readers too much scale or headroom.
 const ABSORBED: Interval = Interval::new(1.0 / 1024.0, 4096.0);
 /// Multiplying by a constant rounds it. Up to this size, that is far below a rounding of the value.
-const SMALL_TERM: f64 = 512.0;
+pub(super) const SMALL_TERM: f64 = 512.0;
 
 /// Σ register·factor + public.
 #[derive(Clone, Debug)]
@@ -300,19 +300,13 @@ impl Emitter {
         let size =
             Interval::around([known.range.low, known.range.high].map(|end| units.stored(end)))
                 .size();
-        let mut facts = Facts::new(size, known.allowance.over(units.unit));
+        let facts = Facts::new(size, known.allowance.over(units.unit));
         if let ([x], [1.0], [0.0]) = (&operands[..], &factors[..], &public[..])
             && self.program.instructions[*x].len == known.len
         {
             let own = &mut self.facts[*x];
             (own.allowance, own.is_read) = (own.allowance.min(facts.allowance), true);
             return *x;
-        }
-        let sizes: f64 = operands.iter().map(|&x| self.facts[x].size).sum();
-        facts.deviations = vec![facts.allowance.deviation / (sizes / SMALL_TERM).max(1.0)];
-        // A factor is rounded at the scale of the level above.
-        if sizes > SMALL_TERM && !factors.iter().all(|&factor| is_integer(factor)) {
-            facts.deviations.push(facts.deviations[0]);
         }
         self.emit(
             Action::Combine(factors, public),

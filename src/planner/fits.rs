@@ -4,7 +4,7 @@
 use std::f64::consts::{FRAC_PI_2, PI};
 use std::sync::Arc;
 
-use crate::circuit::{Function, Id, Interval, steepest};
+use crate::circuit::{Function, Id, Interval, samples, steepest};
 use crate::ckks::{self, Approximation, Bits, Chebyshev, Series, Stage};
 use crate::memo::Memo;
 use crate::program::{Table, Units};
@@ -85,7 +85,7 @@ impl Curve {
     /// A named function is fitted on a slightly wider range, with round ends.
     pub fn new(function: &Function, range: Interval, image: Interval) -> Self {
         let (mut domain, mut image) = (range, image);
-        if !matches!(function, Function::Closure(_)) {
+        if !matches!(function, Function::Closure(..)) {
             // An end moves by a quarter of a step at least, and stays on its side of 0.
             let moved = |end: f64, outwards: f64| {
                 let scale = match function {
@@ -112,6 +112,17 @@ impl Curve {
         self.output.stored(self.function.at(self.domain.at(t)))
     }
 
+    /// A fit's error at every point where a closure is known. A fit looks at fewer, and may have
+    /// missed a narrow feature.
+    fn sampled_error(&self, fit: impl Fn(f64) -> f64) -> f64 {
+        match self.function {
+            Function::Closure(..) => samples(Interval::UNIT)
+                .map(|t| (fit(t) - self.at(t)).abs())
+                .fold(0.0, f64::max),
+            _ => 0.0,
+        }
+    }
+
     fn key(&self) -> CurveKey {
         (
             self.function.identity(),
@@ -126,7 +137,7 @@ enum Key {
     Relu(i32),
     Sign(u64, i32),
     Curve(CurveKey, i32),
-    Table(Id),
+    Table(Vec<u64>),
     Given(Id),
 }
 
@@ -135,8 +146,12 @@ pub(super) struct Fits {
     polynomials: Memo<Key, Tried<Arc<Polynomial>>>,
     series: Memo<(CurveKey, usize), Tried<Fourier>>,
     tables: Memo<(CurveKey, i32), Tried<Tabulated>>,
-    exact_series: Memo<Id, Tried<Arc<Series>>>,
+    exact_series: Memo<Vec<u64>, Tried<Arc<Series>>>,
     exact_tables: Memo<(Id, i32), Arc<Table>>,
+}
+
+fn bits_of(entries: &[f64]) -> Vec<u64> {
+    entries.iter().map(|entry| entry.to_bits()).collect()
 }
 
 /// The bits of an approximation that is within `error`.
@@ -178,7 +193,14 @@ impl Fits {
             Polynomial::of(match curve.function {
                 Function::Inverse if is_wide => Approximation::inverse(range, Bits(bits)),
                 Function::Sqrt if is_wide => Approximation::sqrt(range, Bits(bits)),
-                _ => Approximation::of(|t| curve.at(t), -1.0..=1.0, Bits(bits)),
+                _ => Approximation::of(|t| curve.at(t), -1.0..=1.0, Bits(bits)).and_then(|fit| {
+                    let reason = "the closure has a feature that is too narrow";
+                    let is_right = curve.sampled_error(|t| fit.at(t))
+                        <= 1.01 * fit.error() + f64::from(-bits - 8).exp2();
+                    is_right
+                        .then_some(fit)
+                        .ok_or(ckks::Error::PrecisionOutOfReach { bits, reason })
+                }),
             })
         });
         Ok((polynomial?, centre, output))
@@ -195,9 +217,9 @@ impl Fits {
     /// Exactly entry k of n at t = (2k + 1)/n − 1.
     ///
     /// The sine of πt/2 moves those points to the roots of Tₙ, where interpolation is tame.
-    pub fn table(&self, node: Id, entries: impl FnOnce() -> Vec<f64>) -> Tried<Arc<Polynomial>> {
-        self.polynomials.once(Key::Table(node), || {
-            let (entries, unit) = (entries(), || -1.0..=1.0);
+    pub fn table(&self, entries: Vec<f64>) -> Tried<Arc<Polynomial>> {
+        self.polynomials.once(Key::Table(bits_of(&entries)), || {
+            let unit = || -1.0..=1.0;
             let count = entries.len();
             let point = |k: usize| (2 * k + 1) as f64 / count as f64 - 1.0;
             let chain = if count <= FEW_ENTRIES {
@@ -238,7 +260,10 @@ impl Fits {
             let fourier = self.series.once((curve.key(), degree), || {
                 let series = Series::fit(|t| curve.at(t), -1.0..=1.0, degree)
                     .map_err(|error| error.to_string())?;
-                let error = 1.05 * series.max_error(|t| curve.at(t), -1.0..=1.0);
+                let error = 1.05
+                    * series
+                        .max_error(|t| curve.at(t), -1.0..=1.0)
+                        .max(curve.sampled_error(|t| series.at(t)));
                 Ok(Fourier {
                     series: Arc::new(series),
                     error,
@@ -252,9 +277,9 @@ impl Fits {
         Err("no Fourier series of degree up to 255 is precise enough".into())
     }
 
-    pub fn exact_series(&self, node: Id, entries: impl FnOnce() -> Vec<f64>) -> Tried<Arc<Series>> {
-        self.exact_series.once(node, || {
-            Series::table(&entries())
+    pub fn exact_series(&self, entries: Vec<f64>) -> Tried<Arc<Series>> {
+        self.exact_series.once(bits_of(&entries), || {
+            Series::table(&entries)
                 .map(Arc::new)
                 .map_err(|error| error.to_string())
         })

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Refusal;
-use super::budget::{Allowance, BOOTSTRAP_DEVIATIONS, TAIL};
+use super::budget::{Allowance, BOOTSTRAP_DEVIATIONS};
 use super::emitter::{Facts, Known, View};
 use super::fits::Polynomial;
 use super::lowering::{Lowered, Lowering, MAX_STORED};
@@ -15,6 +15,9 @@ use crate::tfhe_bridge::Crossing;
 
 /// A sign's argument is stored this large or more, so that the roundings on its way count less.
 const SIGN_SIZE: f64 = 64.0;
+/// An error is below so many times its precision, except with probability 2^-128.
+const FAR_TAIL: f64 = 4.0;
+const MAX_CLEANINGS: usize = 2;
 /// The stored size of what one polynomial hands to the next.
 const STAGE_SIZE: f64 = 1.05;
 
@@ -257,7 +260,7 @@ impl Lowering<'_> {
             let (range, from) = (result.range, view.scheme);
             let cause = format!(
                 "it ranges from {range}, but the bridge from {from} to {to} takes at most 16 bits; \
-                 narrow the ranges, or pin no scheme"
+                 narrow the ranges"
             );
             Refusal::at(self.emitter.node, cause)
         })?;
@@ -271,10 +274,41 @@ impl Lowering<'_> {
         x: Register,
         integers: Interval,
         mut units: Units,
-        known: Known,
+        wanted: Known,
     ) -> Lowered<View> {
         let (to, deviation) = (crossing.target(), crossing.deviation());
-        let error = BOOTSTRAP_DEVIATIONS * deviation * units.unit;
+        // How precise it is as it arrives, and after each cleaning that it needs.
+        let mut errors = vec![BOOTSTRAP_DEVIATIONS * deviation];
+        while let Some(&error) = errors
+            .last()
+            .filter(|&&error| error * units.unit > wanted.allowance.bootstrap)
+        {
+            if integers != Interval::BIT || errors.len() > MAX_CLEANINGS {
+                let (error, needed) = (error * units.unit, wanted.allowance.bootstrap);
+                let cause = format!(
+                    "it arrives from a bridge to within {error:.1e}, but is needed to within {needed:.1e}; narrow the ranges"
+                );
+                return Err(Refusal::at(self.emitter.node, cause));
+            }
+            errors.push(3.0 * (FAR_TAIL * error).powi(2));
+        }
+        let (step, cleanings) = (units.unit, errors.len() - 1);
+        let known_after = |done: usize| {
+            let bootstrap = errors[done] * step / 8.0;
+            let rough = Allowance {
+                deviation: bootstrap / BOOTSTRAP_DEVIATIONS,
+                bootstrap,
+            };
+            Known {
+                allowance: if done == cleanings {
+                    wanted.allowance
+                } else {
+                    rough
+                },
+                ..wanted
+            }
+        };
+        let known = known_after(0);
         let mut size = integers.size().max(1.0);
         if to == Scheme::Ckks {
             (units.unit, size) = (units.unit * size, 1.0);
@@ -295,17 +329,8 @@ impl Lowering<'_> {
             let range = known.range + Interval::point(-units.offset);
             view = self.linear(&view, Known { range, ..known }, &repeat, known);
         }
-        if error > known.allowance.bootstrap {
-            let cleaned = 3.0 * (2.5 * TAIL * deviation).powi(2) * units.unit;
-            if integers != Interval::BIT || cleaned > known.allowance.bootstrap {
-                let needed = known.allowance.bootstrap;
-                let cause = format!(
-                    "it arrives from a bridge to within {error:.1e}, but is needed to within {needed:.1e}; \
-                     narrow the ranges, or pin no scheme or route"
-                );
-                return Err(Refusal::at(self.emitter.node, cause));
-            }
-            view = self.cleaned(&view, known, units.unit);
+        for done in 1..=cleanings {
+            view = self.cleaned(&view, known_after(done), step);
         }
         Ok(view.scaled(Units::new(units.offset, 1.0)))
     }

@@ -1,10 +1,10 @@
 //! Places the refreshes of CKKS, and runs every instruction at the lowest level that will do.
 
 use super::Refusal;
-use super::emitter::{Emitter, Facts};
+use super::emitter::{Emitter, Facts, SMALL_TERM};
 use crate::Scheme;
 use crate::ckks::Bootstrap;
-use crate::program::{Action, Bootstrapping, Instruction, Program, Register};
+use crate::program::{Action, Bootstrapping, Instruction, Program, Register, is_integer};
 
 /// The levels that an operand must have for a result that needs `level`.
 fn wanted(
@@ -184,6 +184,20 @@ pub(super) fn deviations(
             (instruction.level..)
                 .zip(&facts.deviations)
                 .for_each(|(level, &deviation)| ask(level, deviation));
+        }
+        if let (Action::Combine(factors, _), Scheme::Ckks) =
+            (&instruction.action, instruction.scheme)
+        {
+            // Each factor is rounded at the lesser scale of this level and the one above.
+            let sizes: f64 = instruction
+                .operands
+                .iter()
+                .map(|&x| emitter.facts[x].size)
+                .sum();
+            let above = usize::from(!factors.iter().all(|&factor| is_integer(factor)));
+            for level in instruction.level..=instruction.level + above {
+                ask(level, facts.allowance.deviation * SMALL_TERM / sizes);
+            }
         }
         if arrives(instruction) {
             // The slots that are folded in hold noise too.

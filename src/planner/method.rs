@@ -24,7 +24,7 @@ pub(super) const INTEGER_LIMIT: f64 = 0.15;
 const ROUNDING_LIMIT: f64 = 0.02;
 const MAX_POLYNOMIAL_ENTRIES: usize = 1024;
 
-static RELU: LazyLock<Function> = LazyLock::new(|| Function::Closure(Arc::new(|x| x.max(0.0))));
+static RELU: LazyLock<Function> = LazyLock::new(|| Function::closure(|x| x.max(0.0)));
 
 #[derive(Clone)]
 pub(super) enum Core {
@@ -381,7 +381,7 @@ impl Request<'_> {
         let (input, output) = (Units::spanning(domain.widened(0.5)), Units::spanning(range));
         let polynomial = self
             .fits
-            .table(self.id, || kernel.map(|y| output.stored(y)).collect())?;
+            .table(kernel.map(|y| output.stored(y)).collect())?;
         Ok(Method {
             limit: INTEGER_LIMIT / 8.0,
             ..Method::polynomial(polynomial, input, output)
@@ -393,7 +393,7 @@ impl Request<'_> {
         let (input, output) = (Units::new(self.domain().low, 1.0), Units::spanning(range));
         let series = self
             .fits
-            .exact_series(self.id, || kernel.map(|y| output.stored(y)).collect())?;
+            .exact_series(kernel.map(|y| output.stored(y)).collect())?;
         // The series is flat at each integer, and an argument that is δ off moves it by 3.3·δ².
         let limit = ((self.error / 3.3 / range.width()).sqrt() / 2.0).min(INTEGER_LIMIT / 4.0);
         Ok(Method {

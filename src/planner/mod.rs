@@ -97,7 +97,7 @@ impl Search<'_> {
         self.refine();
         let mut best = self.finish();
         // What looked slower, or needs more bridges, may be all that can be met.
-        for integers in [Integers::Arithmetic, Integers::All] {
+        for integers in [Integers::Arithmetic, Integers::None, Integers::All] {
             if best.is_none() {
                 self.explore(integers, false);
                 best = self.finish();

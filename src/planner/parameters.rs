@@ -26,7 +26,7 @@ pub(super) fn finish(draft: &Draft) -> Result<(Context, Rehearsal), Refusal> {
     let (t, widest) = integers::modulus(&program, draft.hub_slots.is_some());
     let in_bfv = program.uses(Scheme::Bfv);
     if draft.hub_slots.is_some() && t >= integers::MAX_HUB_MODULUS {
-        let cause = "beside a bridge, integers in BFV span less than 786,433; narrow the ranges, or pin no scheme";
+        let cause = "beside a bridge, integers in BFV span less than 786,433; narrow the ranges";
         return Err(Refusal::at(widest, cause));
     }
     let mut margins = Margins {

@@ -7,6 +7,7 @@ use crate::values::Type;
 /// Which integers are in BFV, when the user has not said. CKKS holds the rest, just as exactly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Integers {
+    None,
     /// Those that meet neither a real nor a non-linear step.
     Arithmetic,
     /// Those that meet no real.
@@ -209,6 +210,7 @@ impl<'a> Survey<'a> {
                 Integers::Arithmetic => !family.meets_reals && !family.nonlinear,
                 Integers::ApartFromReals => !family.meets_reals,
                 Integers::All => true,
+                Integers::None => false,
             };
             match node
                 .scheme

@@ -52,6 +52,7 @@ struct Readme;
 
 /// Runs the manual's examples as tests.
 #[cfg(doctest)]
+#[doc = include_str!("../docs/circuits.md")]
 #[doc = include_str!("../docs/library.md")]
 #[doc = include_str!("../docs/approximation.md")]
 #[doc = include_str!("../docs/matrices.md")]

@@ -1,7 +1,7 @@
 //! Operations that are several primitives: comparisons, extrema and rearrangements.
 
 use super::builder::{Builder, Built, check_len};
-use super::{Id, Interval, Pair, Pattern};
+use super::{Function, Id, Interval, Pair, Pattern};
 
 /// Up to this spread, one table tests for zero in less time than two comparisons.
 const SMALL_SPREAD: f64 = 64.0;
@@ -144,6 +144,18 @@ impl Builder<'_> {
             x = self.max(halves)?;
         }
         Ok(x)
+    }
+
+    /// With the largest element at 0, the sum is at least 1, which no range alone would show.
+    pub fn softmax(&mut self, x: Id) -> Built {
+        let largest = self.largest(x)?;
+        let below = self.sub(x, largest)?;
+        let below = self.narrowed(below, Interval::new(f64::NEG_INFINITY, 0.0));
+        let powers = self.function(below, Function::Exp)?;
+        let sum = self.sum(powers)?;
+        let sum = self.narrowed(sum, Interval::new(1.0, f64::INFINITY));
+        let inverse = self.function(sum, Function::Inverse)?;
+        self.product(powers, inverse)
     }
 
     /// The first index of the largest element, by a tournament.

@@ -79,6 +79,12 @@ impl Real {
         }))
     }
 
+    /// eˣ over the sum of all eˣ. It first finds the largest element, which takes most of its time.
+    #[track_caller]
+    pub fn softmax(&self) -> Self {
+        Self(self.0.step(("softmax", false), [], |b, x, []| b.softmax(x)))
+    }
+
     /// The nearest integer. Within an eighth of halfway, it may be either neighbour.
     #[track_caller]
     pub fn round(&self) -> Int {

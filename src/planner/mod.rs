@@ -60,7 +60,7 @@ pub(crate) fn plan(graph: &Graph, options: &Options) -> Result<Plan> {
         .map(|output| output.precision.map(tolerance))
         .collect();
     attempt(&tolerances).map_err(|refusal| {
-        refusal.explained(graph, &tolerances, |tolerances| attempt(tolerances).is_ok())
+        refusal.explained(graph, &tolerances, |tolerances| attempt(tolerances).err())
     })
 }
 

@@ -78,10 +78,10 @@ impl Refusal {
         self,
         graph: &Graph,
         tolerances: &[Option<f64>],
-        plans: impl Fn(&[Option<f64>]) -> bool,
+        attempt: impl Fn(&[Option<f64>]) -> Option<Self>,
     ) -> Error {
-        let node = graph.describe(self.node);
-        let cause = match self.cause {
+        let mut node = graph.describe(self.node);
+        let mut cause = match self.cause {
             Cause::Unmet(cause) => cause,
             Cause::Memory {
                 needed,
@@ -121,27 +121,31 @@ impl Refusal {
         let Some((finest, fineness)) = reals.clone().max_by(|a, b| a.1.total_cmp(&b.1)) else {
             return Error::Node { node, cause };
         };
-        let plans_without = |bits: i32| {
+        let refusal_without = |bits: i32| {
             let mut coarser = tolerances.to_vec();
             for (i, own) in reals.clone() {
                 coarser[i] = coarser[i].map(|tolerance| {
                     tolerance * (f64::from(bits).exp2() * (own / fineness)).max(1.0)
                 });
             }
-            plans(&coarser)
+            attempt(&coarser)
         };
         // A result as coarse as its range would be of no use.
         let (mut too_few, mut enough) = (0, (fineness.log2() as i32 - 1).min(MAX_EXCESS_BITS));
-        if enough <= 0 || !plans_without(enough) {
+        if enough <= 0 || refusal_without(enough).is_some() {
             return Error::Node { node, cause };
         }
         while enough > too_few + 1 {
             let bits = too_few.midpoint(enough);
-            *if plans_without(bits) {
-                &mut enough
-            } else {
-                &mut too_few
-            } = bits;
+            let Some(refusal) = refusal_without(bits) else {
+                enough = bits;
+                continue;
+            };
+            too_few = bits;
+            // The cause that is met last is the limit.
+            if let Cause::Unmet(nearer) = refusal.cause {
+                (node, cause) = (graph.describe(refusal.node), nearer);
+            }
         }
         let output = &graph.outputs[finest];
         Error::Precision {

@@ -183,3 +183,72 @@ impl fmt::Debug for Client {
         write!(formatter, "Client({})", self.id)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::program::Source;
+    use crate::run::{Tile, present};
+    use crate::{Bits, Circuit, Inputs, Result};
+
+    /// The key holder can read all the slots, which `decrypt` does not show.
+    #[test]
+    fn every_slot_of_an_answer_holds_an_element_of_its_output() -> Result<()> {
+        let circuit = Circuit::new();
+        let (x, k) = (
+            circuit.real("x", 5, 0.0..=100.0),
+            circuit.int("k", 5, 0..=100),
+        );
+        circuit.output("sum", x.sum(), Bits(8));
+        circuit.output("some", x.square().slice(1..4), Bits(8));
+        circuit.output_int("total", k.sum());
+        circuit.output_int("others", k.square().gather(&[4, 0, 2]));
+        let expected: [&[f64]; 4] = [
+            &[122.0],
+            &[49.0, 169.0, 841.0],
+            &[122.0],
+            &[4900.0, 9.0, 169.0],
+        ];
+
+        let plan = circuit.plan()?;
+        let (client, server) = plan.keygen()?;
+        let inputs = Inputs::new()
+            .real("x", &[3.0, 7.0, 13.0, 29.0, 70.0])
+            .int("k", &[3, 7, 13, 29, 70]);
+        let answer = server.run(client.encrypt(&inputs)?)?;
+        for ((port, tiles), expected) in plan
+            .context()
+            .program
+            .outputs
+            .iter()
+            .zip(&answer.outputs)
+            .zip(expected)
+        {
+            let Source::Register(_, units) = port.source else {
+                panic!("the output is encrypted")
+            };
+            let slots: Vec<f64> = match &tiles[..] {
+                [Tile::Ckks(x)] => present(&client.ckks)?
+                    .decrypt_raw(x)?
+                    .iter()
+                    .map(|slot| slot.re)
+                    .collect(),
+                [Tile::Bfv(k)] => present(&client.bfv)?
+                    .decrypt(k)?
+                    .iter()
+                    .map(|&k| k as f64)
+                    .collect(),
+                _ => panic!("the output is one ciphertext"),
+            };
+            for value in slots.into_iter().map(|slot| units.value(slot)) {
+                assert!(
+                    expected
+                        .iter()
+                        .any(|element| (value - element).abs() < 1.0 / 256.0),
+                    "{value} in {}",
+                    port.name
+                );
+            }
+        }
+        Ok(())
+    }
+}

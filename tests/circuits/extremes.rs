@@ -148,3 +148,16 @@ fn a_calibrated_layer_runs_from_a_plan_whose_client_has_no_weights() -> Result<(
     assert_within(&client.decrypt(&answer)?, "y", exact, Bits(8));
     Ok(())
 }
+
+#[test]
+fn a_softmax_takes_logits_far_apart() -> Result<()> {
+    let logits = [-10.0, 9.5, 10.0, 0.0, 8.0];
+    let circuit = Circuit::new();
+    circuit.output("p", circuit.real("x", 5, -10.0..=10.0).softmax(), Bits(8));
+    let outputs = circuit
+        .plan()?
+        .simulate(&Inputs::new().real("x", &logits))?;
+    let sum: f64 = logits.iter().map(|x| x.exp()).sum();
+    assert_within(&outputs, "p", logits.iter().map(|x| x.exp() / sum), Bits(8));
+    Ok(())
+}

@@ -15,6 +15,7 @@ mod lowering;
 mod method;
 mod parameters;
 mod refusal;
+mod rough;
 mod strategy;
 mod survey;
 

@@ -1,0 +1,53 @@
+//! A network in the units and with the approximations that it has under encryption.
+
+use chimera_he::ckks::{Chebyshev, Series};
+
+use crate::network::{Activation, Network};
+
+/// How an activation of t in [−1, 1] is computed.
+#[derive(Clone, Debug)]
+pub enum Method {
+    /// Inside a bootstrap.
+    Fourier(Series),
+    /// One polynomial of low degree on [−1, 1]. A power is exact.
+    Polynomial(Chebyshev),
+    /// ReLU to within `error`, by a composite minimax polynomial.
+    Composite {
+        /// In stored units.
+        error: f64,
+    },
+    /// The activation of `bound`·t, over `unit`, to within `error`, through TFHE.
+    Tfhe {
+        /// The function.
+        activation: Activation,
+        /// What t = 1 stands for.
+        bound: f64,
+        /// What a result of 1 stands for.
+        unit: f64,
+        /// In stored units.
+        error: f64,
+    },
+}
+
+/// What is assumed of one layer.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    /// For an activation.
+    pub method: Option<Method>,
+    /// The least and the most of its stored results, for inputs like those of the calibration.
+    pub range: [f64; 2],
+    /// The deviation of noise that its affine maps' results may have, and that its own may.
+    pub noise: [f64; 2],
+    /// Its weight in the check, or 0.
+    pub check_weight: f64,
+}
+
+/// The scalings are folded into the weights, so the result of every affine map but the last is within
+/// ±1. The image and the logits are in the model's own units.
+#[derive(Clone, Debug)]
+pub struct Fitted {
+    /// With the folded weights.
+    pub network: Network,
+    /// One for each layer.
+    pub fits: Vec<Fit>,
+}

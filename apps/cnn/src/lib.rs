@@ -1,0 +1,10 @@
+//! Inference on encrypted images. A trained network is imported, fitted with polynomials and
+//! Fourier series, and compiled to a circuit.
+
+#![forbid(unsafe_code)]
+
+mod error;
+pub mod fitted;
+pub mod network;
+
+pub use error::{Error, Result};

@@ -53,6 +53,10 @@ kinds! {
     Server = 19, "a server's keys";
     Upload = 20, "a set of encrypted inputs";
     Answer = 21, "a set of encrypted outputs";
+    NetworkInterface = 22, "a network's interface";
+    NetworkWeights = 23, "a network's weights";
+    Uploads = 24, "a network's encrypted input";
+    Answers = 25, "a network's encrypted result";
 }
 
 impl Kind {

@@ -38,8 +38,23 @@ pub struct Fit {
     pub range: [f64; 2],
     /// The deviation of noise that its affine maps' results may have, and that its own may.
     pub noise: [f64; 2],
-    /// Its weight in the check, or 0.
+    /// Its weight in the check, or 0. The check is Σ over layers of `check_weight`·Σ storedⁿ, where
+    /// n is [`Self::check_power`]. An image is flagged unless the check's size is at most 1, since
+    /// a check that overflows may have either sign.
     pub check_weight: f64,
+    /// What a stored 1 stands for, in each channel.
+    pub units: Vec<f32>,
+}
+
+impl Fit {
+    /// 2 or 4. A polynomial grows outside its range, which a square shows. A series or a table
+    /// wraps round, and it takes a fourth power to tell a few large results from many small ones.
+    pub fn check_power(&self) -> u32 {
+        match self.method {
+            Some(Method::Fourier(_) | Method::Tfhe { .. }) => 4,
+            _ => 2,
+        }
+    }
 }
 
 /// The scalings are folded into the weights, so the result of every affine map but the last is within

@@ -5,6 +5,7 @@
 
 mod error;
 pub mod fitted;
+pub mod images;
 pub mod network;
 
 pub use error::{Error, Result};

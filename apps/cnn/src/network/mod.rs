@@ -1,5 +1,7 @@
 //! A network as affine maps between element-wise steps.
 
+mod evaluate;
+
 /// A layer's place in its network, which also names its result.
 pub type LayerId = usize;
 
@@ -23,12 +25,24 @@ impl Shape {
     pub fn values(self) -> usize {
         self.positions() * self.channels
     }
+
+    /// Where the `i`th value in channel, row, column order is held.
+    pub fn place(self, i: usize) -> usize {
+        i % self.positions() * self.channels + i / self.positions()
+    }
+}
+
+impl std::fmt::Display for Shape {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} × {} × {}", self.channels, self.height, self.width)
+    }
 }
 
 /// One matrix on the channels, applied between many pairs of positions. A 3 × 3 convolution has nine.
 #[derive(Clone, Debug)]
 pub struct Tap {
-    /// A position of the result, and the one of the source that it reads.
+    /// A position of the result, and the one of the source that it reads. No pair comes twice, but
+    /// in a pool a position of the result comes in several, which add up.
     pub pairs: Vec<(u32, u32)>,
     /// The result's channels by the source's, row by row.
     pub weights: Vec<f32>,

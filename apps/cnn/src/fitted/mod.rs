@@ -1,7 +1,25 @@
 //! A network in the units and with the approximations that it has under encryption.
 
+mod approximation;
+mod calibration;
+mod check;
+mod folding;
+mod pass;
+mod pins;
+mod report;
+mod search;
+mod simulation;
+
 use chimera_he::ckks::{Chebyshev, Series};
 
+pub use self::pins::Pins;
+pub use self::report::{LayerReport, Report};
+pub use self::simulation::{Simulation, label};
+
+use self::calibration::Calibration;
+use self::search::Search;
+use crate::Result;
+use crate::images::Images;
 use crate::network::{Activation, Network};
 
 /// How an activation of t in [−1, 1] is computed.
@@ -55,6 +73,11 @@ impl Fit {
             _ => 2,
         }
     }
+
+    /// The largest size in its range.
+    fn size(&self) -> f64 {
+        self.range[1].max(-self.range[0])
+    }
 }
 
 /// The scalings are folded into the weights, so the result of every affine map but the last is within
@@ -65,4 +88,18 @@ pub struct Fitted {
     pub network: Network,
     /// One for each layer.
     pub fits: Vec<Fit>,
+}
+
+impl Fitted {
+    /// Calibrates on images like those to come, and takes the cheapest methods that keep their
+    /// logits close. The result does not depend on the threads.
+    pub fn new(network: &Network, calibration: &Images, pins: &Pins) -> Result<Self> {
+        let pins = pins.resolve(network)?;
+        let calibration = Calibration::new(network, calibration)?;
+        let search = Search::new(&calibration);
+        let mut fitted = search.methods(&pins)?;
+        search.set_noise(&mut fitted);
+        fitted.calibrate_check(&calibration);
+        Ok(fitted)
+    }
 }

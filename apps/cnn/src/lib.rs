@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod compile;
 mod error;
 pub mod fitted;
 pub mod images;

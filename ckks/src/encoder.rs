@@ -21,6 +21,14 @@ pub struct Encoder {
     synthesise: Arc<dyn Fft<f64>>,
 }
 
+/// Memory that one encoding leaves for the next.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    spectrum: Vec<Complex64>,
+    scratch: Vec<Complex64>,
+    coefficients: Vec<f64>,
+}
+
 impl Encoder {
     pub(crate) fn new(ring: &Ring) -> Self {
         let (degree, slots) = (ring.degree(), ring.degree() / 2);
@@ -43,22 +51,42 @@ impl Encoder {
     where
         T: Copy + Into<Complex64>,
     {
+        check_values(values, self.twists.len())?;
+        let slot = |j: usize| values.get(j).map_or(Complex64::ZERO, |&value| value.into());
+        let mut workspace = Workspace::default();
+        self.encode(slot, scale, &mut workspace);
+        Ok(workspace.coefficients)
+    }
+
+    /// The same for the value of each slot, unchecked.
+    pub(crate) fn encode<'a>(
+        &self,
+        slot: impl Fn(usize) -> Complex64,
+        scale: f64,
+        workspace: &'a mut Workspace,
+    ) -> &'a [f64] {
+        let Workspace {
+            spectrum,
+            scratch,
+            coefficients,
+        } = workspace;
         let slots = self.twists.len();
-        check_values(values, slots)?;
-        let mut spectrum = vec![Complex64::ZERO; slots];
-        for (&value, &frequency) in values.iter().zip(&self.frequencies) {
-            spectrum[frequency] = value.into();
+        spectrum.resize(slots, Complex64::ZERO);
+        scratch.resize(self.analyse.get_inplace_scratch_len(), Complex64::ZERO);
+        coefficients.resize(2 * slots, 0.0);
+        for (j, &frequency) in self.frequencies.iter().enumerate() {
+            spectrum[frequency] = slot(j);
         }
-        self.analyse.process(&mut spectrum);
-        let mut coefficients = vec![0.0; 2 * slots];
+        self.analyse.process_with_scratch(spectrum, scratch);
         let (low, high) = coefficients.split_at_mut(slots);
-        for (k, (value, twist)) in spectrum.iter().zip(&self.twists).enumerate() {
+        let (parts, factor) = (low.iter_mut().zip(high), scale / slots as f64);
+        for ((low, high), (value, twist)) in parts.zip(spectrum.iter().zip(&self.twists)) {
             Complex64 {
-                re: low[k],
-                im: high[k],
-            } = value * twist.conj() * (scale / slots as f64);
+                re: *low,
+                im: *high,
+            } = value * twist.conj() * factor;
         }
-        Ok(coefficients)
+        coefficients
     }
 
     /// The slots of N coefficients, divided by `scale`.

@@ -57,7 +57,9 @@ pub use evaluation_keys::EvaluationKeys;
 pub use evaluator::{Evaluator, require_levels};
 pub use key_plan::{KeyPlan, Reach};
 pub use keys::{PublicKey, SecretKey};
-pub use linear::{CoefficientsToSlots, Diagonals, LinearTransform, SlotsToCoefficients};
+pub use linear::{
+    CoefficientsToSlots, Diagonals, LinearTransform, PackedDiagonals, SlotsToCoefficients,
+};
 pub use matrix::{PublicFactor, PublicMatrix, Shortcuts, TiledMatrix, Tiling};
 pub use num_complex::Complex64;
 pub use parameters::Parameters;

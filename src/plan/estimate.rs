@@ -167,7 +167,7 @@ impl Plan {
                 as u64,
             key_bytes: rehearsal.key_bytes as u64,
             input_bytes: input_bytes as u64,
-            bootstraps: count(|action| matches!(action, Action::Bootstrap(_))),
+            bootstraps: count(|action| action.bootstrap().is_some()),
             bridges: count(|action| matches!(action, Action::Cross(_))),
             lookups: costs.iter().map(|cost| cost.lookups).sum::<f64>().round() as usize,
         }

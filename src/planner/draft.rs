@@ -1,8 +1,10 @@
 //! A program with its levels and scales, and a first estimate of its time. No prime is chosen yet,
 //! so drafts are cheap to compare.
 
+use std::iter::repeat;
+
 use super::emitter::Emitter;
-use super::{Refusal, integers, levels};
+use super::{Refusal, fusion, integers, levels};
 use crate::circuit::{Interval, Pattern};
 use crate::ckks::Bootstrap;
 use crate::program::{Action, Program};
@@ -94,14 +96,17 @@ impl Draft {
             ],
         };
         let (mut drafts, mut refusal) = (Vec::new(), None);
-        for departure in departures {
+        let fused = fusion::fused(&emitter)?;
+        let forms = fused.iter().chain([&emitter]);
+        for (emitter, &departure) in forms.flat_map(|form| repeat(form).zip(&departures)) {
+            let program = &emitter.program;
             let depth = levels::top(program, &levels::needed(program, departure));
             let least = levels::least_top(program).max(departure + 2);
             let tops = SPARE_LEVELS
                 .iter()
                 .map(|spare| least + spare)
                 .filter(|&top| top < depth && can_bootstrap);
-            let refreshed = tops.map(|top| levels::with_refreshes(&emitter, top, departure));
+            let refreshed = tops.map(|top| levels::with_refreshes(emitter, top, departure));
             for emitter in refreshed.chain([Ok(emitter.clone())]) {
                 match emitter.and_then(|emitter| Self::new(emitter, departure, hub_slots, security))
                 {
@@ -148,7 +153,7 @@ impl Draft {
                     }
                 }
                 _ if instruction.scheme != Scheme::Ckks => continue,
-                Action::Combine(_, public) => {
+                Action::Combine(_, public) | Action::Fused(_, _, public) => {
                     size = size.max(Interval::around(public.iter().copied()).size())
                 }
                 Action::Linear(map, _) if program.depth(instruction, 0) == Some(0) => {

@@ -77,6 +77,8 @@ pub(super) struct Facts {
     pub allowance: Allowance,
     /// The deviation that a rounding may have at each level, from the result's up to the operands'.
     pub deviations: Vec<f64>,
+    /// The same at the levels where the operands of a fused bootstrap meet its diagonals.
+    pub entry_deviation: f64,
     /// In TFHE, the integers that it may hold.
     pub integers: Interval,
     depth: usize,
@@ -91,6 +93,7 @@ impl Facts {
             size,
             allowance,
             deviations: Vec::new(),
+            entry_deviation: f64::INFINITY,
             integers: Interval::BIT,
             depth: 0,
             is_read: false,

@@ -16,7 +16,7 @@ fn wanted(
 ) -> usize {
     match (program.depth(instruction, operand), &instruction.action) {
         (Some(depth), _) => level + depth,
-        (None, Action::Bootstrap(_)) => Bootstrap::INPUT_LEVEL,
+        (None, Action::Bootstrap(_) | Action::Fused(..)) => Bootstrap::INPUT_LEVEL,
         _ => departure,
     }
 }
@@ -141,7 +141,7 @@ pub(super) fn assign(program: &mut Program, departure: usize) {
         .zip(&mut program.instructions)
     {
         instruction.level = level;
-        if let Action::Bootstrap(place) = instruction.action {
+        if let Some(place) = instruction.action.bootstrap() {
             let bootstrap = &mut program.bootstraps[place];
             // A second pass starts from the result of the first.
             let least = if bootstrap.series.is_none() {
@@ -198,6 +198,10 @@ pub(super) fn deviations(
             for level in instruction.level..=instruction.level + above {
                 ask(level, facts.allowance.deviation * SMALL_TERM / sizes);
             }
+        }
+        if let Action::Fused(..) = instruction.action {
+            // With few slots, a bootstrap starts lower.
+            (1..=Bootstrap::INPUT_LEVEL).for_each(|level| ask(level, facts.entry_deviation));
         }
         if arrives(instruction) {
             // The slots that are folded in hold noise too.

@@ -8,6 +8,7 @@ mod budget;
 mod draft;
 mod emitter;
 mod fits;
+mod fusion;
 mod integers;
 mod kernels;
 mod levels;

@@ -2,6 +2,7 @@
 
 use super::draft::{Draft, HUB_LOG_DEGREE, LOG_DEGREES};
 use super::{Refusal, integers};
+use crate::ckks::Bootstrap;
 use crate::program::{Action, Instruction, Layout};
 use crate::tfhe_bridge::LOOKUP_SECONDS;
 use crate::torus::cost::key_switch_seconds;
@@ -88,21 +89,26 @@ impl Draft {
                 instruction.len.div_ceil(slots) as f64,
                 instruction.len as f64,
             );
+            let switches_of = |map: usize| {
+                let (map, layout) = (&program.maps[map], Layout::cyclic(slots));
+                let (from, to) = (layout.period(map.columns), layout.period(map.rows));
+                let diagonals = if map.is_general() {
+                    from.min(to) as f64
+                } else {
+                    1.0
+                };
+                let blocks = layout.tiles(map.columns.max(map.rows)) as f64;
+                blocks * diagonals.sqrt() + Layout::folds(from, to).count() as f64
+            };
             match &instruction.action {
                 Action::Input(..) => 0.0,
                 Action::Combine(factors, _) => tiles * at * 0.05 * (2 + factors.len()) as f64,
                 Action::Product if instruction.scheme == Scheme::Bfv => tiles * at * 2.2,
                 Action::Product => tiles * at,
-                Action::Linear(map, _) => {
-                    let (map, layout) = (&program.maps[*map], Layout::cyclic(slots));
-                    let (from, to) = (layout.period(map.columns), layout.period(map.rows));
-                    let diagonals = if map.is_general() {
-                        from.min(to) as f64
-                    } else {
-                        1.0
-                    };
-                    let blocks = layout.tiles(map.columns.max(map.rows)) as f64;
-                    at * (blocks * diagonals.sqrt() + Layout::folds(from, to).count() as f64)
+                Action::Linear(map, _) => at * switches_of(*map),
+                Action::Fused(_, terms, _) => {
+                    let terms = terms.iter().map(|term| switches_of(term.0));
+                    way_up + switches[Bootstrap::INPUT_LEVEL] * terms.sum::<f64>()
                 }
                 Action::Stage(stage) => {
                     let stage = &program.stages[*stage];

@@ -13,6 +13,7 @@ const MAX_DIAGONAL_VALUES: usize = 1 << 27;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
+    /// A power of two.
     pub slots: usize,
     /// Rotations stay within so many slots. BFV has two such rows, which a shift by one swaps.
     pub row: usize,
@@ -64,7 +65,7 @@ impl Layout {
     /// The offset that brings slot `from` to slot `to`. It also gives the slot that an offset of
     /// `to` brings `from` to.
     pub fn minus(self, from: usize, to: usize) -> usize {
-        (from + self.row - to % self.row) % self.row + ((from ^ to) & self.row)
+        (from.wrapping_sub(to) & (self.row - 1)) + ((from ^ to) & self.row)
     }
 
     /// The shifts that sum a period down to a shorter one, by doubling.
@@ -90,28 +91,38 @@ impl Layout {
     /// they would be too large.
     pub fn blocks(self, map: &LinearMap) -> Option<Vec<Block>> {
         let (from, to) = (self.period(map.columns), self.period(map.rows));
-        let mut blocks: BTreeMap<_, BTreeMap<_, Vec<f64>>> = BTreeMap::new();
-        let mut values = 0;
+        let (log_slots, end) = (self.slots.ilog2(), self.tiles(map.rows) * to);
+        let most = MAX_DIAGONAL_VALUES / from.max(to);
+        let (mut places, mut diagonals) = (BTreeMap::new(), Vec::new());
+        // A stencil's entries come a diagonal at a time, so most need no search.
+        let mut last = None;
         map.visit(|row, column, entry| {
-            for position in (row..self.tiles(map.rows) * to).step_by(map.rows) {
-                let (output, target) = (position / self.slots, position % self.slots);
-                if values > MAX_DIAGONAL_VALUES {
-                    return;
-                }
-                let (input, source) = (column / self.slots, column % self.slots);
-                let offset = self.minus(source, target) % from.min(to);
+            let mut position = row;
+            while position < end && diagonals.len() <= most {
+                let [target, source] = [position, column].map(|at| at & (self.slots - 1));
+                let offset = self.minus(source, target) & (from.min(to) - 1);
                 let slot = if to < from {
-                    self.minus(source, offset) % from
+                    self.minus(source, offset) & (from - 1)
                 } else {
                     target
                 };
-                let diagonals = blocks.entry((output, input)).or_default();
-                diagonals.entry(offset).or_insert_with(|| {
-                    values += from.max(to);
-                    vec![0.0; from.max(to)]
-                })[slot] += entry;
+                let key = (position >> log_slots, column >> log_slots, offset);
+                let place = match last {
+                    Some((known, place)) if known == key => place,
+                    _ => *places.entry(key).or_insert_with(|| {
+                        diagonals.push(vec![0.0; from.max(to)]);
+                        diagonals.len() - 1
+                    }),
+                };
+                diagonals[place][slot] += entry;
+                (last, position) = (Some((key, place)), position + map.rows);
             }
         });
+        let mut blocks: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+        for ((output, input, offset), place) in places {
+            let block = blocks.entry((output, input)).or_default();
+            block.insert(offset, std::mem::take(&mut diagonals[place]));
+        }
         // A tile of zeros is a product too, so that it has the same level as the others.
         for output in 0..self.tiles(map.rows) {
             if blocks.range((output, 0)..(output + 1, 0)).next().is_none() {
@@ -125,6 +136,6 @@ impl Layout {
                 input,
                 diagonals,
             });
-        (values <= MAX_DIAGONAL_VALUES).then(|| blocks.collect())
+        (diagonals.len() <= most).then(|| blocks.collect())
     }
 }

@@ -112,6 +112,9 @@ pub(crate) enum Action {
     Linear(usize, f64),
     Stage(usize),
     Bootstrap(usize),
+    /// A bootstrap of a sum that its first stage makes: a map of each operand, times a factor, plus
+    /// public values. The result is one tile.
+    Fused(usize, Vec<(usize, f64)>, Vec<f64>),
     Cross(Crossing),
     /// In BFV a polynomial, and in TFHE a tree of lookups.
     Table(usize),
@@ -138,7 +141,7 @@ impl Bootstrapping {
     /// The largest size that is refreshed.
     pub const BOUND: f64 = 1.25;
     /// The slots of the smallest ring that has bootstraps.
-    const LEAST_SLOTS: usize = 1 << 14;
+    pub const LEAST_SLOTS: usize = 1 << 14;
 
     pub fn takes_two_passes(&self) -> bool {
         self.series.is_none() && self.precision >= BootstrapSpec::ONE_PASS_BITS
@@ -165,9 +168,27 @@ pub(crate) fn is_integer(factor: f64) -> bool {
     factor == f64::from(factor as i32)
 }
 
+impl Action {
+    /// The place of the bootstrap that this runs.
+    pub fn bootstrap(&self) -> Option<usize> {
+        match *self {
+            Self::Bootstrap(place) | Self::Fused(place, ..) => Some(place),
+            _ => None,
+        }
+    }
+
+    /// The public values that this adds.
+    pub fn addend(&self) -> Option<&[f64]> {
+        match self {
+            Self::Combine(_, public) | Self::Fused(_, _, public) => Some(public),
+            _ => None,
+        }
+    }
+}
+
 impl Instruction {
     pub fn is_bootstrap_or_bridge(&self) -> bool {
-        matches!(self.action, Action::Bootstrap(_) | Action::Cross(_))
+        self.action.bootstrap().is_some() || matches!(self.action, Action::Cross(_))
     }
 }
 
@@ -193,6 +214,10 @@ impl Program {
                     (*factors, *public) = (vec![1.0; factors.len()], vec![0.0])
                 }
                 Action::Linear(_, factor) => *factor = 1.0,
+                Action::Fused(_, terms, public) => {
+                    terms.iter_mut().for_each(|term| term.1 = 1.0);
+                    *public = vec![0.0];
+                }
                 _ => {}
             }
         }

@@ -2,10 +2,11 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{WRONG_SCHEME, integers, present, reals};
 use crate::circuit::Pattern;
-use crate::ckks::{Bits, Bootstrap};
+use crate::ckks::{Bits, Bootstrap, LinearTransform, PackedDiagonals};
 use crate::memo::Memo;
 use crate::program::{Action, Block, Instruction, Layout, Program, Register};
 use crate::tfhe_bridge::{Crossing, HubParameters, Sign};
@@ -37,13 +38,22 @@ impl Parameters {
     }
 }
 
+/// Where the result of a matrix in CKKS goes. A matrix keeps the encoding for one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Destination {
+    Level(usize),
+    Bootstrap(usize),
+}
+
 pub(crate) struct Context {
     pub program: Arc<Program>,
     pub parameters: Parameters,
     pub(super) stays_lazy: Vec<bool>,
+    /// Whether new matrices are transient. The dry run builds them all, in the program's order.
+    is_full: AtomicBool,
     bootstraps: Memo<usize, Arc<Bootstrap>>,
     signs: Memo<(u64, i32), Arc<Sign>>,
-    real_matrices: Memo<(usize, u64, usize), Arc<reals::Matrix>>,
+    real_matrices: Memo<(usize, u64, Destination), Arc<reals::Matrix>>,
     integer_matrices: Memo<usize, Arc<integers::Matrix>>,
     polynomials: Memo<usize, Arc<Vec<i64>>>,
     addends: Memo<(Register, usize), Arc<dyn Any + Send + Sync>>,
@@ -71,6 +81,7 @@ impl Context {
             stays_lazy: stays_lazy(&program),
             program,
             parameters,
+            is_full: AtomicBool::new(false),
             bootstraps: Memo::default(),
             signs: Memo::default(),
             real_matrices: Memo::default(),
@@ -97,10 +108,18 @@ impl Context {
         }
     }
 
+    pub(super) fn keep_no_more(&self) {
+        self.is_full.store(true, Ordering::Relaxed);
+    }
+
     pub(super) fn bootstrap(&self, index: usize) -> Result<Arc<Bootstrap>> {
         self.bootstraps.get(index, || {
             let spec = self.program.bootstraps[index].spec();
-            Ok(Bootstrap::new(self.parameters.ckks()?, &spec)?.into())
+            let mut bootstrap = Bootstrap::new(self.parameters.ckks()?, &spec)?;
+            if self.is_full.load(Ordering::Relaxed) {
+                bootstrap.make_transient();
+            }
+            Ok(bootstrap.into())
         })
     }
 
@@ -123,7 +142,7 @@ impl Context {
         })
     }
 
-    /// None if the map moves whole tiles. A matrix keeps the encoding of one level.
+    /// None if the map moves whole tiles.
     pub(super) fn real_matrix(
         &self,
         instruction: &Instruction,
@@ -133,14 +152,30 @@ impl Context {
         else {
             return Ok(None);
         };
-        let matrix = || {
-            let blocks = self.blocks(map, Scheme::Ckks)?;
-            reals::Matrix::new(self.parameters.ckks()?, blocks, factor).map(Arc::new)
+        (self.matrix_for((map, factor), Destination::Level(instruction.level))).map(Some)
+    }
+
+    pub(super) fn matrix_for(
+        &self,
+        (map, factor): (usize, f64),
+        destination: Destination,
+    ) -> Result<Arc<reals::Matrix>> {
+        let parameters = self.parameters.ckks()?;
+        let period = (self.layout(Scheme::Ckks)).period(self.program.maps[map].columns);
+        let transform = |block: &Block| {
+            let diagonals = PackedDiagonals::new(parameters, period, &block.diagonals, factor)?;
+            let mut transform = match destination {
+                Destination::Level(_) => LinearTransform::packed(diagonals),
+                Destination::Bootstrap(index) => self.bootstrap(index)?.fuse(&diagonals)?,
+            };
+            if self.is_full.load(Ordering::Relaxed) {
+                transform.make_transient();
+            }
+            Ok(transform)
         };
-        (self
-            .real_matrices
-            .get((map, factor.to_bits(), instruction.level), matrix))
-        .map(Some)
+        let matrix =
+            || reals::Matrix::new(&self.blocks(map, Scheme::Ckks)?, transform).map(Arc::new);
+        (self.real_matrices).get((map, factor.to_bits(), destination), matrix)
     }
 
     pub(super) fn integer_matrix(&self, map: usize) -> Result<Option<Arc<integers::Matrix>>> {
@@ -172,9 +207,7 @@ impl Context {
         encode: impl FnOnce(&[f64]) -> Result<P>,
     ) -> Result<Arc<P>> {
         let instruction = &self.program.instructions[register];
-        let Action::Combine(_, public) = &instruction.action else {
-            Err(WRONG_SCHEME)?
-        };
+        let public = instruction.action.addend().ok_or(WRONG_SCHEME)?;
         let plain = self.addends.get((register, tile), || {
             let slots = self.layout(instruction.scheme).tile(public, tile, |x| x);
             Ok::<_, Error>(Arc::new(encode(&slots)?))

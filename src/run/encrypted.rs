@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::context::Destination;
 use super::{Context, Machine, Tile, WRONG_SCHEME, present};
 use crate::program::{Action, Table};
 use crate::tfhe_bridge::{
@@ -55,6 +56,16 @@ impl Encrypted {
             match (&instruction.action, self) {
                 (Action::Bootstrap(index), _) => {
                     context.bootstrap(*index)?.prepare(self.ckks()?)?
+                }
+                (Action::Fused(index, terms, _), _) => {
+                    let bootstrap = context.bootstrap(*index)?;
+                    bootstrap.prepare_to_resume(self.ckks()?)?;
+                    for &term in terms {
+                        let matrix = context.matrix_for(term, Destination::Bootstrap(*index))?;
+                        for block in matrix.transforms() {
+                            block.prepare(self.ckks()?, bootstrap.input_level())?;
+                        }
+                    }
                 }
                 (Action::Cross(crossing), Self::Hub(hub)) => {
                     let count = context.layout(crossing.source()).count(instruction.len, 0);

@@ -1,26 +1,23 @@
 //! The instructions in CKKS.
 
+use super::context::Destination;
 use super::{Machine, Task, WRONG_SCHEME, each_tile, slots};
-use crate::ckks::{Bootstrap, Diagonals, LinearTransform, Parameters, Plaintext, Value};
-use crate::program::{Action, Block, Layout, is_integer};
+use crate::ckks::{Bootstrap, LinearTransform, Plaintext, Value};
+use crate::program::{Action, Block, is_integer};
 use crate::{Result, Scheme};
 
 /// For each tile of a map's result, what it takes from each tile of the operand.
 pub(super) struct Matrix(Vec<Vec<(usize, LinearTransform)>>);
 
 impl Matrix {
-    pub fn new(parameters: &Parameters, blocks: Vec<Block>, factor: f64) -> Result<Self> {
-        let (layout, mut rows) = (Layout::cyclic(parameters.slots()), Vec::new());
+    pub fn new(
+        blocks: &[Block],
+        transform: impl Fn(&Block) -> Result<LinearTransform>,
+    ) -> Result<Self> {
+        let mut rows = Vec::new();
         for block in blocks {
-            let mut diagonals = Diagonals::new(parameters);
-            for (offset, diagonal) in &block.diagonals {
-                diagonals.add(
-                    *offset as isize,
-                    &layout.tile(diagonal, 0, |entry| entry * factor),
-                )?;
-            }
             rows.resize_with(block.output + 1, Vec::new);
-            rows[block.output].push((block.input, LinearTransform::new(parameters, diagonals)?));
+            rows[block.output].push((block.input, transform(block)?));
         }
         Ok(Self(rows))
     }
@@ -89,16 +86,24 @@ impl<M: Machine> Task<'_, M> {
             Action::Linear(map, _) => {
                 let matrix = context.real_matrix(instruction)?;
                 let x = each_tile(self.operands[0].len(), |tile| lowered(0, tile))?;
-                let blocks = matrix.as_ref().map(|matrix| {
-                    |tile: usize| {
-                        let terms = matrix.0[tile].iter();
-                        slots::total(
-                            ckks,
-                            terms.map(|(input, block)| Ok(block.apply(ckks, &x[*input])?)),
-                        )
-                    }
+                self.mapped(*map, matrix.as_deref(), &x)
+            }
+            Action::Fused(index, terms, public) => {
+                let bootstrap = context.bootstrap(*index)?;
+                let terms = terms.iter().zip(&self.operands).map(|(&term, x)| {
+                    let matrix = context.matrix_for(term, Destination::Bootstrap(*index))?;
+                    let x = each_tile(x.len(), |tile| {
+                        Ok(ckks.lower(x[tile].ckks()?, bootstrap.input_level())?)
+                    })?;
+                    Ok(self.mapped(term.0, Some(&matrix), &x)?.remove(0))
                 });
-                slots::apply(ckks, layout, &program.maps[*map], &x, blocks)
+                let mut sum = slots::total(ckks, terms)?;
+                if public[..] != [0.0] {
+                    let fuse = |slots: &[f64]| Ok(bootstrap.fuse_addend(slots)?);
+                    sum = ckks.add_plain(&sum, &*context.addend(self.register, 0, fuse)?)?;
+                }
+                let results = bootstrap.resume(ckks, &sum)?;
+                Ok(vec![ckks.lower(&results[0], instruction.level)?])
             }
             Action::Stage(stage) => each_tile(tiles, |tile| {
                 Ok(program.stages[*stage].evaluate(ckks, &lowered(0, tile)?)?)
@@ -114,5 +119,25 @@ impl<M: Machine> Task<'_, M> {
             }
             _ => Err(WRONG_SCHEME)?,
         }
+    }
+
+    /// The map of x, by its matrix unless it moves whole tiles.
+    fn mapped(
+        &self,
+        map: usize,
+        matrix: Option<&Matrix>,
+        x: &[Value<M::Ckks>],
+    ) -> Result<Vec<Value<M::Ckks>>> {
+        let (ckks, layout) = (self.machine.ckks()?, self.context.layout(Scheme::Ckks));
+        let blocks = matrix.map(|matrix| {
+            |tile: usize| {
+                let terms = matrix.0[tile].iter();
+                slots::total(
+                    ckks,
+                    terms.map(|(input, block)| Ok(block.apply(ckks, &x[*input])?)),
+                )
+            }
+        });
+        slots::apply(ckks, layout, &self.context.program.maps[map], x, blocks)
     }
 }

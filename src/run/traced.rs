@@ -18,6 +18,8 @@ use crate::{Error, Result, Scheme, bfv, ckks};
 const TFHE_VALUE_BYTES: f64 = 8.0 * 2049.0 * 8.0;
 /// The memory that a bootstrap or a bridge works in, in ciphertexts at the top of the chain.
 const BOOTSTRAP_CIPHERTEXTS: f64 = 24.0;
+/// Once the encodings that are kept have passed this, every further matrix in CKKS is transient.
+const KEPT_BYTES: f64 = 2.5 * (1u64 << 30) as f64;
 
 /// What one instruction takes.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -140,7 +142,7 @@ impl Traced<'_> {
             Action::Table(table) if instruction.scheme == Scheme::Bfv => {
                 operand * (8.0 + 2.0 * (program.tables[table].entries.len() as f64).sqrt())
             }
-            Action::Bootstrap(_) | Action::Cross(_) => {
+            Action::Bootstrap(_) | Action::Fused(..) | Action::Cross(_) => {
                 let chain = self.context.parameters.ckks()?.chain();
                 BOOTSTRAP_CIPHERTEXTS * (16 * chain.ring().degree() * chain.top().len()) as f64
             }
@@ -170,6 +172,9 @@ pub(crate) fn rehearse(context: &Context) -> std::result::Result<Rehearsal, (Reg
                 Action::Bootstrap(index) => Some((true, index, 0, count)),
                 _ => None,
             };
+            if machine.work().prepared_bytes > KEPT_BYTES {
+                context.keep_no_more();
+            }
             let before = (machine.work().seconds, machine.tally().lookups);
             let earlier = like.and_then(|like| known.get(&like).copied());
             let tiles = match (&instruction.action, earlier) {
@@ -180,7 +185,9 @@ pub(crate) fn rehearse(context: &Context) -> std::result::Result<Rehearsal, (Reg
             known.extend(like.map(|like| (like, seconds)));
             let (log_degree, tile_bytes) = machine.size(&tiles[0]);
             match (&instruction.action, instruction.scheme) {
-                (Action::Combine(_, public), _) if public.len() > 1 => {
+                (Action::Combine(_, public) | Action::Fused(_, _, public), _)
+                    if public.len() > 1 =>
+                {
                     plain_bytes += tile_bytes * count as f64
                 }
                 (Action::Linear(map, _), Scheme::Bfv) if maps.insert(*map) => {

@@ -1,6 +1,7 @@
 //! Circuits and their plans, through the public interface and at 128-bit security or more.
 
 mod bridges;
+mod convolutions;
 mod extremes;
 mod files;
 mod pitfalls;

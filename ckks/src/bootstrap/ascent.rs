@@ -59,6 +59,10 @@ impl Ascent {
         }
     }
 
+    pub(super) fn matrices(&mut self) -> impl Iterator<Item = &mut LinearTransform> {
+        self.up.0.iter_mut().chain(&mut self.join)
+    }
+
     /// The torus point at which an input of 1 is expected, in turns.
     pub fn gain(&self) -> f64 {
         self.design.gain

@@ -210,7 +210,11 @@ impl Design {
     }
 
     pub fn stages(&self, direction: Direction) -> Vec<Range<u32>> {
-        let layers = self.slots.ilog2();
+        Self::stages_for(self.slots, direction)
+    }
+
+    pub fn stages_for(slots: usize, direction: Direction) -> Vec<Range<u32>> {
+        let layers = slots.ilog2();
         let stages = match direction {
             Direction::ToCoefficients => {
                 (layers.div_ceil(LAYERS_DOWN) as usize).min(Bootstrap::INPUT_LEVEL)

@@ -10,6 +10,7 @@ mod circle;
 mod circuit;
 mod design;
 mod fitted;
+mod fusion;
 mod parity;
 mod series;
 mod sine;
@@ -24,9 +25,10 @@ pub use series::Series;
 pub use spec::BootstrapSpec;
 
 use self::fitted::Fitted;
+use self::fusion::Opening;
 use crate::evaluator::require_levels;
 use crate::linear::fourier::Stages;
-use crate::{Bits, Engine, Error, Evaluator, KeyPlan, Parameters, Result, Value};
+use crate::{Bits, Engine, Error, Evaluator, KeyPlan, LinearTransform, Parameters, Result, Value};
 
 type Values<E> = Vec<Value<E>>;
 
@@ -57,6 +59,8 @@ pub struct Bootstrap {
     /// The integer by which an input is first multiplied, which costs no level.
     boost: f64,
     down: Stages,
+    /// The first stage of those, if it can take in a matrix.
+    opening: Option<Opening>,
     keys: KeyPlan,
 }
 
@@ -69,8 +73,10 @@ impl Bootstrap {
     pub fn new(parameters: &Parameters, spec: &BootstrapSpec) -> Result<Self> {
         let fitted = Fitted::new(parameters, spec)?;
         let input_level = fitted.design.input_level();
+        let down = transforms::down(parameters, &fitted.design, &fitted.path_down);
         let mut bootstrap = Self {
-            down: transforms::down(parameters, &fitted.design, &fitted.path_down),
+            opening: Opening::new(&fitted, &down[0]),
+            down: Stages::of(parameters, down),
             boost: fitted.boost,
             ascent: Ascent::of(parameters, fitted),
             keys: KeyPlan::default(),
@@ -80,6 +86,12 @@ impl Bootstrap {
         bootstrap.apply_batch(&tracer, &[&tracer.input(input_level)?])?;
         bootstrap.keys = tracer.trace().keys;
         Ok(bootstrap)
+    }
+
+    /// As [`LinearTransform::make_transient`], for each of its matrices.
+    pub fn make_transient(&mut self) {
+        (self.down.0.iter_mut().chain(self.ascent.matrices()))
+            .for_each(LinearTransform::make_transient);
     }
 
     /// The least level of an input.

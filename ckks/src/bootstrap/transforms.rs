@@ -58,7 +58,7 @@ pub(super) fn path_down(ladder: &Parameters, design: &Design, boost: f64) -> (Ve
 ///
 /// With few slots it zeroes the others. Those kept then lie in a subring's coefficients, at a
 /// fraction of their size, among others that the sum after the raise removes.
-pub(super) fn down(ladder: &Parameters, design: &Design, path: &[f64]) -> Stages {
+pub(super) fn down(ladder: &Parameters, design: &Design, path: &[f64]) -> Vec<Matrix> {
     let (direction, cycle) = (Direction::ToCoefficients, ladder.slots());
     let layers = design.stages(direction);
     let mut matrices = stages(ladder, layers.len(), (layers, direction, [cycle; 2]), path);
@@ -66,7 +66,7 @@ pub(super) fn down(ladder: &Parameters, design: &Design, path: &[f64]) -> Stages
     let mask = Periodic::from_fn(cycle, |j| (kept * f64::from(j < design.slots)).into());
     let last = matrices.len() - 1;
     matrices[last] = scaled(&matrices[last], mask);
-    Stages::of(ladder, matrices)
+    matrices
 }
 
 /// The way up from the top of the ladder, to slots whose real and imaginary parts are x/2K. If

@@ -64,14 +64,19 @@ impl Encrypted {
         lowered.collect()
     }
 
-    /// A key for each of the matrix's rotations, and its diagonals at their modulus.
+    /// A key for each of the matrix's rotations.
+    fn keys_of(&self, matrix: &LinearTransform, level: usize) -> Result<Vec<&GaloisKey>> {
+        let maps = matrix.schedule.maps();
+        self.key_at(level, |keys, words| keys.galois_alike(&maps, words))
+    }
+
+    /// Those, and its diagonals at their modulus.
     fn prepared(
         &self,
         matrix: &LinearTransform,
         level: usize,
     ) -> Result<(Vec<&GaloisKey>, Arc<Encoding>)> {
-        let maps = matrix.schedule.maps();
-        let keys = self.key_at(level, |keys, words| keys.galois_alike(&maps, words))?;
+        let keys = self.keys_of(matrix, level)?;
         let (chain, basis) = (self.parameters.chain(), self.parameters.modulus(level));
         let encoding =
             matrix.encoding(level, &Steps::modulus(chain, basis, keys.first().copied()))?;
@@ -210,7 +215,10 @@ impl Engine for Encrypted {
     }
 
     fn prepare(&self, matrix: &LinearTransform, level: usize) -> Result<()> {
-        self.prepared(matrix, level).map(drop)
+        match matrix.schedule.is_transient {
+            true => self.keys_of(matrix, level).map(drop),
+            false => self.prepared(matrix, level).map(drop),
+        }
     }
 
     fn transform(

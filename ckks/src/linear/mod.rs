@@ -2,8 +2,9 @@
 
 mod diagonals;
 pub(crate) mod fourier;
+mod packed;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use chimera_torus::linear::Schedule;
 use chimera_torus::ring::{Basis, Poly, Ring};
@@ -13,7 +14,9 @@ use rayon::prelude::*;
 pub use diagonals::Diagonals;
 pub(crate) use diagonals::{Matrix, Periodic};
 pub use fourier::{CoefficientsToSlots, SlotsToCoefficients};
+pub use packed::PackedDiagonals;
 
+use crate::encoder::Workspace;
 use crate::evaluator::require_levels;
 use crate::{Encoder, Engine, Error, Evaluator, Parameters, Result, Value, plaintext};
 
@@ -31,6 +34,8 @@ pub struct LinearTransform {
     parameters: Parameters,
     pub(crate) schedule: Schedule<Complex64>,
     encoding: Mutex<Option<Arc<Encoding>>>,
+    /// That of the encodings. Holding it keeps its pool of rows from one transient use to the next.
+    subring: OnceLock<Ring>,
 }
 
 impl LinearTransform {
@@ -46,17 +51,30 @@ impl LinearTransform {
         Ok(Self::of(parameters, matrix))
     }
 
+    /// The same for packed diagonals, which stay packed.
+    pub fn packed(diagonals: PackedDiagonals) -> Self {
+        Self::of(&diagonals.parameters.clone(), diagonals.into_matrix())
+    }
+
+    /// Makes this encode its diagonals for each product, and keep none of them. That about doubles
+    /// the time of a product.
+    pub fn make_transient(&mut self) {
+        self.schedule.is_transient = true;
+        self.encoding = Mutex::default();
+    }
+
     /// The same for a matrix that has a diagonal, on any cycle.
     pub(crate) fn of(parameters: &Parameters, matrix: Matrix) -> Self {
         Self {
             parameters: parameters.clone(),
             schedule: Schedule::new(matrix, parameters.slots()),
             encoding: Mutex::default(),
+            subring: OnceLock::new(),
         }
     }
 
     /// Checks the keys, and encodes the diagonals for inputs at `level`. The first product at a
-    /// level does this anyway, and the last encoding is kept.
+    /// level does this anyway, and the last encoding is kept. A transient matrix only checks.
     pub fn prepare<E: Engine>(&self, evaluator: &Evaluator<E>, level: usize) -> Result<()> {
         self.parameters.check_same(evaluator.parameters())?;
         self.parameters.check_level(level)?;
@@ -95,25 +113,22 @@ impl LinearTransform {
         if let Some(known) = known {
             return Ok(known);
         }
-        let period = self.period();
-        let ring = Ring::on(self.parameters.ring().path(), period.ilog2() + 1)?;
-        let (encoder, scale) = (Encoder::new(&ring), self.parameters.scale(level));
-        let encode = |diagonal: &Periodic| {
-            let values: Vec<_> = (0..period).map(|slot| diagonal.at(slot)).collect();
-            plaintext::to_poly(
-                &ring,
-                basis,
-                &encoder.to_coefficients(&values, scale)?,
-                level,
-            )
+        let ring = Ring::on(self.parameters.ring().path(), self.period().ilog2() + 1)?;
+        let ring = self.subring.get_or_init(|| ring);
+        let (encoder, scale) = (Encoder::new(ring), self.parameters.scale(level));
+        let encode = |workspace: &mut Workspace, diagonal: &Periodic| {
+            let coefficients = encoder.encode(|slot| diagonal.at(slot), scale, workspace);
+            plaintext::to_poly(ring, basis, coefficients, level)
         };
         let diagonals: Vec<_> = self.schedule.diagonals().collect();
         let polys = diagonals
             .into_par_iter()
-            .map(encode)
+            .map_init(Workspace::default, encode)
             .collect::<Result<_>>()?;
-        Ok(Arc::clone(
-            cache().insert(Arc::new(Encoding { level, polys })),
-        ))
+        let encoding = Arc::new(Encoding { level, polys });
+        if !self.schedule.is_transient {
+            *cache() = Some(Arc::clone(&encoding));
+        }
+        Ok(encoding)
     }
 }

@@ -28,8 +28,7 @@ pub(crate) struct Hoisted<'a> {
 pub(crate) type Baby<'a> = Option<(Vec<KeyRow<'a>>, &'a Automorphism)>;
 
 /// Each output becomes Σ diagonal·baby over the terms (baby's index, diagonal) of its sum. The
-/// diagonals are all whole rows, or all at least eight times shorter, with each value standing for
-/// a run.
+/// diagonals are all whole rows, or all shorter, with each value standing for a run.
 #[inline(always)]
 pub(super) unsafe fn diagonal_sums<L: Lanes>(
     prime: &Prime,
@@ -39,12 +38,7 @@ pub(super) unsafe fn diagonal_sums<L: Lanes>(
 ) {
     let (len, diagonal_len) = (inputs[0].lifted[0].len(), sums[0][0].1.len());
     let (block_len, run) = (len.min(BLOCK), len / diagonal_len);
-    assert!(
-        len.is_power_of_two()
-            && len >= STRETCH
-            && len == run * diagonal_len
-            && (run == 1 || run >= 8)
-    );
+    assert!(len.is_power_of_two() && len >= STRETCH && len == run * diagonal_len);
     assert!(sums.iter().all(|sum| !sum.is_empty()));
     check_lengths(diagonal_len, sums.iter().flatten().map(|term| &term.1));
     let digits = inputs[0].digits.len();
@@ -66,14 +60,14 @@ pub(super) unsafe fn diagonal_sums<L: Lanes>(
     }
 
     // The rows that the sums will read and write are fetched on the way, a few with each baby step.
-    let whole_diagonals = sums
+    let long_diagonals = sums
         .iter()
         .flatten()
-        .filter(|_| run == 1)
-        .map(|term| term.1.as_ptr());
+        .filter(|_| run < 8)
+        .map(|term| (term.1.as_ptr(), run.ilog2()));
     let outs = inputs.iter().flat_map(|input| input.outs.iter().flatten());
-    let later: Vec<_> = whole_diagonals
-        .chain(outs.map(|out| out.as_ptr()))
+    let later: Vec<_> = long_diagonals
+        .chain(outs.map(|out| (out.as_ptr(), 0)))
         .collect();
     let mut later = later.chunks(later.len().div_ceil(keyed.len().max(1)));
     let later: Vec<_> = keyed
@@ -103,8 +97,9 @@ pub(super) unsafe fn diagonal_sums<L: Lanes>(
                     }
                     opened.push(row.open(lanes, stretch.clone(), scratch));
                 }
-                for row in later[turn] {
-                    prefetch::<L>(row.wrapping_add(start + offset), STRETCH);
+                for (row, shift) in later[turn] {
+                    let at = (start + offset) >> shift;
+                    prefetch::<L>(row.wrapping_add(at), STRETCH >> shift);
                 }
                 for (input, switched) in inputs.iter().zip(&mut switched) {
                     terms.clear();

@@ -16,6 +16,15 @@ const AHEAD: usize = 256;
 /// The sums that fit in registers together.
 const GROUP: usize = 3;
 const STRETCH: usize = 64;
+/// For runs of two and of four, the indices that spread eight values.
+static SPREADS: [[u32; 32]; 2] = {
+    let (mut spreads, mut i) = ([[0; 32]; 2], 0);
+    while i < 32 {
+        (spreads[0][i], spreads[1][i]) = (i as u32 / 2 % 8, i as u32 / 4);
+        i += 1;
+    }
+    spreads
+};
 
 /// One output of [`weighted_sums`]: a row, its prime, and a weight for each source.
 pub(crate) struct WeightedSum<'a> {
@@ -191,7 +200,7 @@ pub(super) unsafe fn pair_products<L: Lanes>(
 }
 
 /// The same on a range for which every pointer is valid. With `RUNS`, each value of an x stands
-/// for a run of 2^`log_run` positions, which is at least a vector.
+/// for a run of 2^`log_run` positions, which is at least two.
 #[inline(always)]
 pub(super) unsafe fn pair_products_in<L: Lanes, const RUNS: bool>(
     lanes: L,
@@ -204,7 +213,10 @@ pub(super) unsafe fn pair_products_in<L: Lanes, const RUNS: bool>(
         for at in range.clone().step_by(L::WIDTH) {
             let mut sums = [lanes.empty_sum(); 2];
             for term in terms {
-                let x = if RUNS {
+                let x = if RUNS && log_run < 3 {
+                    let indices = SPREADS.as_ptr().add(log_run as usize - 1).cast::<u32>();
+                    L::gather(term[0].add((at >> log_run) & !7), indices.add(at % 32))
+                } else if RUNS {
                     lanes.factor(*term[0].add(at >> log_run), 0).value
                 } else {
                     L::load(term[0].add(at))

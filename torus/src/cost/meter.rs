@@ -1,6 +1,6 @@
 //! The running total of a dry run, and the cost of the operations that take a key.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Counts, Size, Work};
 use crate::linear::{Periodic, Scalar, Schedule};
@@ -8,6 +8,8 @@ use crate::{Chain, KeyShape, Result};
 
 /// Transforms' worth of scalar work in making one row from fractions.
 const FRACTION_TRANSFORMS: usize = 4;
+/// The same for encoding a diagonal: its FFT and rounding, and then each of its rows.
+const ENCODING_TRANSFORMS: [f64; 2] = [4.0, 1.5];
 
 /// Adds up the work of operations on one chain.
 #[derive(Debug)]
@@ -16,6 +18,8 @@ pub struct Meter {
     work: Work,
     /// Each matrix met so far, in the clear and at each level.
     prepared: BTreeSet<(u64, Option<usize>)>,
+    /// The largest transient encoding in each subring, whose rows stay in that ring's pool.
+    pooled: BTreeMap<usize, usize>,
 }
 
 impl Meter {
@@ -25,6 +29,7 @@ impl Meter {
             chain: chain.clone(),
             work: Work::default(),
             prepared: BTreeSet::new(),
+            pooled: BTreeMap::new(),
         }
     }
 
@@ -88,7 +93,8 @@ impl Meter {
             _ => at.raised(shape),
         };
         let (degree, diagonals) = (self.chain.ring().degree(), schedule.diagonals().count());
-        let residues = diagonals * raised.primes() * 2 * schedule.period(degree / 2);
+        let subring = 2 * schedule.period(degree / 2);
+        let residues = diagonals * raised.primes() * subring;
 
         let sums = Counts::new(0, 2 * diagonals, 2 * schedule.giants().count(), 0);
         let each = sums * raised.primes()
@@ -104,12 +110,23 @@ impl Meter {
                 + each * inputs,
         );
 
-        if self.prepared.insert((schedule.id(), Some(level))) {
-            self.work.prepared_bytes += (residues * size_of::<u64>()) as f64;
+        let bytes = residues * size_of::<u64>();
+        if schedule.is_transient {
+            let [fft, row] = ENCODING_TRANSFORMS;
+            let rows = (diagonals * subring) as f64 / degree as f64;
+            self.count(Counts {
+                transforms: rows * (fft + row * raised.primes() as f64),
+                ..Counts::default()
+            });
+            let pooled = self.pooled.entry(subring).or_default();
+            self.work.prepared_bytes += bytes.saturating_sub(*pooled) as f64;
+            *pooled = bytes.max(*pooled);
+        } else if self.prepared.insert((schedule.id(), Some(level))) {
+            self.work.prepared_bytes += bytes as f64;
         }
         if self.prepared.insert((schedule.id(), None)) {
-            let values: usize = schedule.diagonals().map(Periodic::period).sum();
-            self.work.prepared_bytes += (values * size_of::<T>()) as f64;
+            let clear: usize = schedule.diagonals().map(Periodic::bytes).sum();
+            self.work.prepared_bytes += clear as f64;
         }
         Ok(())
     }

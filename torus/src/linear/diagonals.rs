@@ -1,13 +1,18 @@
 //! Public matrices on the slots, by their diagonals (Halevi and Shoup).
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::Scalar;
 
 /// A vector that repeats, held as one period, which is a power of two. Its polynomial lies in a
 /// subring, and takes that much less memory.
 #[derive(Clone, Debug)]
-pub struct Periodic<T>(Vec<T>);
+pub struct Periodic<T> {
+    values: Vec<T>,
+    /// For a packed vector, the place of each slot's value, and a delay of the slots.
+    packing: Option<(Arc<[u32]>, usize)>,
+}
 
 impl<T: Scalar> Periodic<T> {
     /// Keeps the shortest period.
@@ -16,7 +21,15 @@ impl<T: Scalar> Periodic<T> {
             values.truncate(values.len() / 2);
         }
         values.shrink_to_fit();
-        Self(values)
+        let packing = None;
+        Self { values, packing }
+    }
+
+    /// The vector whose slot j is `values[places[j]]`. A matrix's diagonals can share the places,
+    /// of which there must be a power of two.
+    pub fn packed(values: Vec<T>, places: Arc<[u32]>) -> Self {
+        let packing = Some((places, 0));
+        Self { values, packing }
     }
 
     /// The vector whose first `period` slots are these values.
@@ -26,18 +39,34 @@ impl<T: Scalar> Periodic<T> {
 
     /// The shortest period.
     pub fn period(&self) -> usize {
-        self.0.len()
+        (self.packing.as_ref()).map_or(self.values.len(), |(places, _)| places.len())
+    }
+
+    pub(super) fn is_packed(&self) -> bool {
+        self.packing.is_some()
+    }
+
+    /// The memory of its values.
+    pub(crate) fn bytes(&self) -> usize {
+        size_of_val(&self.values[..])
     }
 
     /// The value in any slot.
     pub fn at(&self, slot: usize) -> T {
-        self.0[slot & (self.period() - 1)]
+        let mask = self.period() - 1;
+        match &self.packing {
+            None => self.values[slot & mask],
+            Some((places, delay)) => self.values[places[slot.wrapping_sub(*delay) & mask] as usize],
+        }
     }
 
     /// Slot j takes the value of slot j − `steps`.
     pub fn delayed(mut self, steps: usize) -> Self {
         let steps = steps % self.period();
-        self.0.rotate_right(steps);
+        match &mut self.packing {
+            None => self.values.rotate_right(steps),
+            Some((_, delay)) => *delay += steps,
+        }
         self
     }
 }
@@ -71,6 +100,12 @@ impl<T: Scalar> Diagonals<T> {
     /// Whether there is no diagonal.
     pub fn is_empty(&self) -> bool {
         self.by_offset.is_empty()
+    }
+
+    /// The entry in a row and a column, if that is on one of the diagonals.
+    pub fn entry(&self, row: usize, column: usize) -> Option<T> {
+        let offset = column.wrapping_sub(row) % self.cycle;
+        Some(self.by_offset.get(&offset)?.at(row))
     }
 
     /// Adds value j to the entry in row j and column j + `offset`, cyclically.

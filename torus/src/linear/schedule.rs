@@ -29,6 +29,8 @@ pub struct Schedule<T> {
     pub babies: Vec<usize>,
     /// Each run's steps, in order.
     pub runs: Vec<Vec<Giant<T>>>,
+    /// Whether the diagonals are encoded anew for each product, and so take time but no room.
+    pub is_transient: bool,
     id: u64,
 }
 
@@ -74,6 +76,7 @@ impl<T: Scalar> Schedule<T> {
         Self {
             runs: runs.collect(),
             babies,
+            is_transient: false,
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
         }
     }
@@ -108,11 +111,15 @@ impl<T: Scalar> Schedule<T> {
     }
 
     /// The slots of the subring in which to encode every diagonal, out of the ring's N/2 `slots`.
-    /// The kernels take subrings from eight times smaller.
+    /// One that is less than eight times smaller costs the kernel a shuffle, and is used only for
+    /// packed matrices, which are the large ones.
     pub fn period(&self, slots: usize) -> usize {
         let periods = self.diagonals().map(Periodic::period);
         let period = periods.fold(1 << (LOG_DEGREES.start() - 1), usize::max);
-        if 8 * period <= slots { period } else { slots }
+        match 8 * period <= slots || self.diagonals().all(Periodic::is_packed) {
+            true => period.min(slots),
+            false => slots,
+        }
     }
 
     /// The product with each input, rounded to `to`. It takes a key for each of [`Self::maps`],

@@ -15,7 +15,7 @@ use crate::{Chain, Error, Result};
 /// One step of Horner's rule: add Σ polynomial·baby to the sum so far, then apply a key to it.
 pub struct GiantStep<'a> {
     /// The index of a baby step, and its polynomial modulo [`Steps::modulus`]. If every polynomial
-    /// lies in a subring at least eight times smaller, they may all be given in that ring.
+    /// lies in a subring, they may all be given in that ring.
     pub terms: Vec<(usize, &'a Poly)>,
     /// The automorphism, if any.
     pub key: Option<&'a GaloisKey>,
@@ -150,10 +150,7 @@ impl Steps<'_> {
         };
         let whole =
             |run: &Vec<GiantStep>| !run.is_empty() && run.iter().all(|s| !s.terms.is_empty());
-        if !(small == degree || (1..=degree / 8).contains(&small))
-            || !terms.all(fits)
-            || !self.runs.iter().all(whole)
-        {
+        if !(1..=degree).contains(&small) || !terms.all(fits) || !self.runs.iter().all(whole) {
             return Err(Error::Mismatch(
                 "a matrix's polynomials do not fit its steps",
             ));

@@ -4,6 +4,7 @@ use chimera_he::ckks::{self, Chebyshev, Series};
 
 use super::Method;
 use super::pins::Family;
+use super::statistics::extremes;
 use crate::network::Activation;
 
 /// Of the histogram that weights a fit.
@@ -50,8 +51,10 @@ impl Target {
             bound,
             unit,
         } = self;
+        // Without the second term, a high degree would pass through a few samples and no more.
+        let floor = FLOOR + choice.size as f64 / samples.len() as f64;
         let mut points: Vec<_> = grid()
-            .map(|t| (t, self.at(t), FLOOR / BINS as f64))
+            .map(|t| (t, self.at(t), floor / BINS as f64))
             .collect();
         for t in samples {
             let bin = ((t + 1.0) / 2.0 * BINS as f64).round() as usize;
@@ -92,10 +95,4 @@ impl Target {
 
 fn grid() -> impl Iterator<Item = f64> {
     (0..=BINS).map(|bin| 2.0 * bin as f64 / BINS as f64 - 1.0)
-}
-
-/// The least and the most.
-pub(super) fn extremes(values: impl Iterator<Item = f64>) -> [f64; 2] {
-    let widen = |[low, high]: [f64; 2], x| [low.min(x), high.max(x)];
-    values.fold([f64::INFINITY, f64::NEG_INFINITY], widen)
 }

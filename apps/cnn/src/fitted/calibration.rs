@@ -19,7 +19,7 @@ const STRIDE: u64 = 2_654_435_761;
 /// The values of one channel.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Channel {
-    count: f64,
+    pub count: f64,
     sum: f64,
     squares: f64,
     peak: f32,

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::calibration::Calibration;
 use super::simulation::Simulator;
+use super::statistics::highest;
 use super::{Fit, Fitted, Simulation};
 
 /// The share of the calibration images that may lie above the threshold, before the margin.
@@ -58,19 +59,13 @@ impl Fitted {
         for id in 1..weights.len() - 1 {
             let (fit, count) = (&self.fits[id], self.network.layers[id].shape.values());
             let faint = fit.energy(&[(MIN_SIGNAL * fit.noise[1]) as f32]) * count as f64;
-            weights[id] = 1.0 / highest(energies.iter().map(|image| image[id])).max(faint);
+            weights[id] = 1.0
+                / highest(energies.iter().map(|image| image[id]).collect(), OUTLIERS).max(faint);
         }
         let total = |image: &Vec<f64>| image.iter().zip(&weights).map(|(e, w)| e * w).sum();
-        let threshold = highest(energies.iter().map(total)).max(1.0);
+        let threshold = highest(energies.iter().map(total).collect(), OUTLIERS).max(1.0);
         for (fit, weight) in self.fits.iter_mut().zip(weights) {
             fit.check_weight = weight / threshold / calibration.doubt().powi(4);
         }
     }
-}
-
-/// The largest value that is not an outlier.
-fn highest(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.collect();
-    let rank = (OUTLIERS * values.len() as f64) as usize;
-    *values.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1
 }

@@ -1,8 +1,9 @@
 //! Bounds each channel, and folds the scalings into the weights.
 
-use super::approximation::{Choice, Target, extremes};
+use super::approximation::{Choice, Target};
 use super::calibration::{Calibration, Spread};
 use super::pins::Family;
+use super::statistics::{extremes, median};
 use super::{Fit, Fitted};
 use crate::network::{Activation, Affine, LayerId, Operation};
 use crate::{Error, Result};
@@ -17,6 +18,8 @@ const OUTER_MARGIN: f64 = 1.5;
 /// The largest norm of a folded row of weights. It bounds a channel that the calibration hardly
 /// stirred, and how much a row amplifies noise.
 const MAX_GAIN: f64 = 32.0;
+/// With this many values, a channel adds half of the usual reach to its own.
+const FEW_VALUES: f64 = 4.0;
 /// The least bound, as a share of the layer's largest, for channels that are always zero.
 const MIN_SHARE: f64 = 1e-6;
 
@@ -119,8 +122,17 @@ impl Folder<'_> {
     fn bounds(&self, affine: &Affine, side: usize, margin: f64) -> Vec<f64> {
         let Spread { channels, .. } = &self.calibration.spreads[self.id][side];
         let margin = margin * self.calibration.doubt();
-        let pairs = channels.iter().zip(self.row_norms(affine));
-        let bounds = pairs.map(|(channel, norm)| (margin * channel.reach()).max(norm / MAX_GAIN));
+        let norms = self.row_norms(affine);
+        let pairs = || channels.iter().zip(&norms);
+        // A few values say little of a channel, so it borrows from the others, by its row's norm.
+        let ratios = pairs()
+            .filter(|(_, norm)| **norm > 0.0)
+            .map(|(channel, norm)| channel.reach() / norm);
+        let usual = median(ratios.collect());
+        let bounds = pairs().map(|(channel, norm)| {
+            let borrowed = usual * norm / (1.0 + channel.count / FEW_VALUES);
+            (margin * (channel.reach() + borrowed)).max(norm / MAX_GAIN)
+        });
         let bounds: Vec<f64> = bounds.collect();
         let [_, largest] = extremes(bounds.iter().copied());
         let least = MIN_SHARE * if largest > 0.0 { largest } else { 1.0 };

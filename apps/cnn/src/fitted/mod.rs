@@ -9,6 +9,7 @@ mod pins;
 mod report;
 mod search;
 mod simulation;
+mod statistics;
 
 use chimera_he::ckks::{Chebyshev, Series};
 

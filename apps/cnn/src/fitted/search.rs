@@ -12,6 +12,7 @@ use super::calibration::Calibration;
 use super::folding::fold;
 use super::pins::{Family, Pin, activations};
 use super::simulation::Simulator;
+use super::statistics::median;
 use crate::network::{Activation, Network, Operation};
 use crate::{Error, Result};
 
@@ -47,12 +48,13 @@ impl<'a> Search<'a> {
             .iter()
             .map(|&i| calibration.logits[i].clone())
             .collect();
-        let mut leads: Vec<f64> = calibration
-            .logits
-            .iter()
-            .map(|logits| lead(logits))
-            .collect();
-        let lead = *leads.select_nth_unstable_by(images / 2, f64::total_cmp).1;
+        let lead = median(
+            calibration
+                .logits
+                .iter()
+                .map(|logits| lead(logits))
+                .collect(),
+        );
         Self {
             calibration,
             trial,

@@ -14,9 +14,9 @@ use crate::network::{Activation, LayerId};
 
 /// That of a series on [−1, 1].
 const PERIOD: f64 = 2.6;
-/// Interpolating between this many points to a turn of the highest frequency errs by 0.1% of that
+/// Interpolating between this many points to a turn of the highest frequency errs by 0.01% of that
 /// frequency's coefficient.
-const POINTS_PER_TURN: usize = 64;
+const POINTS_PER_TURN: usize = 256;
 
 /// What decryption would give.
 #[derive(Clone, Debug, PartialEq)]
@@ -97,7 +97,7 @@ impl<'a> Simulator<'a> {
 
 /// One period, with a power of two of steps and the first point again at the end.
 fn tabulate(series: &Series) -> Vec<f32> {
-    let steps = (POINTS_PER_TURN * series.degree().max(16)).next_power_of_two();
+    let steps = (POINTS_PER_TURN * series.degree()).next_power_of_two();
     let point = |i| series.at(PERIOD * i as f64 / steps as f64) as f32;
     (0..=steps).map(point).collect()
 }

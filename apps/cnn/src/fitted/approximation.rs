@@ -11,6 +11,10 @@ use crate::network::Activation;
 const BINS: usize = 2048;
 /// The share of the weight that is spread evenly, for values that the calibration did not see.
 const FLOOR: f64 = 0.01;
+/// The weight that holds a series at t = −1. A fit's ridge is relative to the total weight, so this
+/// also strengthens the ridge. Otherwise the series would swing to ten or more between its periods,
+/// which costs a bootstrap four bits and lets one stray value wreck every later layer.
+const ANCHOR: f64 = 2000.0;
 
 /// A method and its cost.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +73,7 @@ impl Target {
                 Chebyshev::weighted_least_squares(&points, -1.0..=1.0, degree)?.polynomial,
             ),
             (Family::Fourier, _) => {
+                points[BINS].2 += ANCHOR;
                 Method::Fourier(Series::fit_weighted(&points, -1.0..=1.0, degree)?)
             }
             (Family::Composite, _) => Method::Composite { error },

@@ -17,8 +17,8 @@ use crate::network::{Activation, Network, Operation};
 use crate::{Error, Result};
 
 /// The error allowed to the approximations, and to noise.
-const TOLERANCE: f64 = 0.02;
-const NOISE_TOLERANCE: f64 = 0.01;
+const TOLERANCE: f64 = 0.01;
+const NOISE_TOLERANCE: f64 = 0.015;
 /// Where pins rule the tolerance out, how far above the least error to settle.
 const COMPROMISE: f64 = 1.25;
 /// How many images a candidate is tried on.

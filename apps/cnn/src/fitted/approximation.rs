@@ -11,9 +11,10 @@ use crate::network::Activation;
 const BINS: usize = 2048;
 /// The share of the weight that is spread evenly, for values that the calibration did not see.
 const FLOOR: f64 = 0.01;
-/// The weight that holds a series at t = −1. A fit's ridge is relative to the total weight, so this
-/// also strengthens the ridge. Otherwise the series would swing to ten or more between its periods,
-/// which costs a bootstrap four bits and lets one stray value wreck every later layer.
+/// The weight that holds a series at t = 1. A fit's ridge is relative to the total weight, and pulls
+/// towards the weighted mean, so the series stays near that value until its next period. A ReLU then
+/// clips at 1, which the check sees. Unheld, it swings to ten or more, which costs a bootstrap four
+/// bits and lets one stray value wreck every later layer.
 const ANCHOR: f64 = 2000.0;
 
 /// A method and its cost.

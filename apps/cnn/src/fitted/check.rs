@@ -8,7 +8,10 @@ use super::statistics::highest;
 use super::{Fit, Fitted, Simulation};
 
 /// The share of the calibration images that may lie above the threshold, before the margin.
-const OUTLIERS: f64 = 0.001;
+const OUTLIERS: f64 = 0.002;
+/// Layer k counts for 1/k, down to one over this. Early layers show an outsized image best, since
+/// what they clip never reaches the later ones.
+const EARLY_LAYERS: usize = 8;
 /// The least typical size of a stored value, in deviations of its noise, that counts as a signal.
 const MIN_SIGNAL: f64 = 16.0;
 
@@ -59,8 +62,8 @@ impl Fitted {
         for id in 1..weights.len() - 1 {
             let (fit, count) = (&self.fits[id], self.network.layers[id].shape.values());
             let faint = fit.energy(&[(MIN_SIGNAL * fit.noise[1]) as f32]) * count as f64;
-            weights[id] = 1.0
-                / highest(energies.iter().map(|image| image[id]).collect(), OUTLIERS).max(faint);
+            let most = highest(energies.iter().map(|image| image[id]).collect(), OUTLIERS);
+            weights[id] = 1.0 / id.min(EARLY_LAYERS) as f64 / most.max(faint);
         }
         let total = |image: &Vec<f64>| image.iter().zip(&weights).map(|(e, w)| e * w).sum();
         let threshold = highest(energies.iter().map(total).collect(), OUTLIERS).max(1.0);

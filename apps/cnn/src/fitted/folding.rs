@@ -8,9 +8,9 @@ use super::{Fit, Fitted};
 use crate::network::{Activation, Affine, LayerId, Operation};
 use crate::{Error, Result};
 
-/// Room above a channel's reach. A series stays small past ±1, so a stray value does little harm,
+/// Room above a channel's reach. A series stays bounded past ±1, so a stray value does little harm,
 /// and room costs it resolution.
-const SERIES_MARGIN: f64 = 1.1;
+const SERIES_MARGIN: f64 = 1.15;
 /// For the other methods, which fail at once outside ±1.
 const MARGIN: f64 = 1.25;
 /// Room for the image's values and the logits.

@@ -69,8 +69,7 @@ impl<'a> Search<'a> {
         let shallow = ladders(network, pins, Family::Polynomial);
         let fits_levels =
             |rungs: &Vec<usize>| levels(network, &choices(&shallow, rungs)) <= SHALLOW_LEVELS;
-        let candidates: Vec<_> = self
-            .ascent(&shallow)
+        let candidates: Vec<_> = ascent(&shallow)
             .into_iter()
             .take_while(fits_levels)
             .collect();
@@ -81,7 +80,7 @@ impl<'a> Search<'a> {
             }
         }
         let deep = ladders(network, pins, Family::Fourier);
-        match self.cheapest(&deep, &self.ascent(&deep))? {
+        match self.cheapest(&deep, &ascent(&deep))? {
             (fitted, error) if error.is_finite() => Ok(fitted),
             _ => Err(Error::Usage(
                 "the activations' polynomials diverge on the calibration images: \
@@ -113,20 +112,6 @@ impl<'a> Search<'a> {
             // Small noise acts in proportion. Large noise may do worse, so steps are short.
             bits = most.min(bits + excess.log2().ceil().min(2.0));
         }
-    }
-
-    /// The rung of each layer, in candidates of rising cost. All layers take a rung before any
-    /// takes the next, since the highest degree sets the ring.
-    fn ascent(&self, ladders: &Ladders) -> Vec<Vec<usize>> {
-        let mut rungs = vec![0; ladders.len()];
-        let mut candidates = vec![rungs.clone()];
-        for rung in 1..ladders.iter().map(Vec::len).max().unwrap_or(0) {
-            for id in (0..ladders.len()).filter(|&id| rung < ladders[id].len()) {
-                rungs[id] = rung;
-                candidates.push(rungs.clone());
-            }
-        }
-        candidates
     }
 
     /// The first candidate that is close enough, by bisection, with its error.
@@ -187,6 +172,21 @@ fn lead(logits: &[f32]) -> f64 {
         .abs()
         .max(1e-3 * first.abs())
         .max(f32::MIN_POSITIVE.into())
+}
+
+/// The rung of each layer, in candidates of rising cost. All layers take a rung before any
+/// takes the next, since the highest degree sets the ring. Early layers go first, as their errors
+/// have the furthest to grow.
+fn ascent(ladders: &Ladders) -> Vec<Vec<usize>> {
+    let mut rungs = vec![0; ladders.len()];
+    let mut candidates = vec![rungs.clone()];
+    for rung in 1..ladders.iter().map(Vec::len).max().unwrap_or(0) {
+        for id in (0..ladders.len()).filter(|&id| rung < ladders[id].len()) {
+            rungs[id] = rung;
+            candidates.push(rungs.clone());
+        }
+    }
+    candidates
 }
 
 /// `default` is for the activations that are neither pinned nor powers.

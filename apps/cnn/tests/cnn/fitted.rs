@@ -226,14 +226,33 @@ fn the_check_passes_ordinary_images_and_flags_fourfold_ones() {
     }
 }
 
+/// A series is bounded, so it takes some hundreds of values to outweigh the other layers.
 #[test]
-fn the_check_flags_one_layer_out_of_range() {
-    let fitted = fit(&chain(&[Relu; 12]), &[]).unwrap();
+fn the_check_flags_one_wide_layer_out_of_range() {
+    const POSITIONS: usize = 32;
+    let shape = Shape {
+        width: POSITIONS,
+        ..FLAT
+    };
+    let mut network = chain(&[Relu; 12]);
+    network.layers[..=12]
+        .iter_mut()
+        .for_each(|layer| layer.shape = shape);
+    for id in 1..=12 {
+        let affine = affine(&mut network, id);
+        affine.bias = affine.bias.repeat(POSITIONS);
+        affine.terms[0].taps[0].pairs = (0..POSITIONS as u32).map(|p| (p, p)).collect();
+    }
+    let wide = |count, seed| Images {
+        shape,
+        ..images(count * POSITIONS, seed)
+    };
+    let fitted = Fitted::new(&network, &wide(500, 1), &Pins::default()).unwrap();
     for id in [1, 6, 12] {
         let mut driven = fitted.clone();
         let weights = &mut affine(&mut driven.network, id).terms[0].taps[0].weights;
         weights.iter_mut().for_each(|weight| *weight *= 16.0);
-        assert_eq!(flagged(&driven, &images(100, 2)), 100, "layer {id}");
+        assert_eq!(flagged(&driven, &wide(100, 2)), 100, "layer {id}");
     }
 }
 

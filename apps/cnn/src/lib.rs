@@ -8,5 +8,6 @@ mod error;
 pub mod fitted;
 pub mod images;
 pub mod network;
+pub mod onnx;
 
 pub use error::{Error, Result};

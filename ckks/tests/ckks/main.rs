@@ -14,6 +14,7 @@ mod cost;
 mod encoding;
 mod encrypted_factor;
 mod files;
+mod fusion;
 mod linear;
 mod lookup;
 mod matrix_refusals;

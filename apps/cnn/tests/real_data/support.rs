@@ -62,7 +62,10 @@ pub fn mnist(split: Split, count: usize) -> (Images, Vec<usize>) {
         Split::Train => "images/mnist/train",
         Split::Test => "images/mnist/t10k",
     };
-    let pixels = head(&format!("{set}-images-idx3-ubyte.gz"), 16 + count * shape.values());
+    let pixels = head(
+        &format!("{set}-images-idx3-ubyte.gz"),
+        16 + count * shape.values(),
+    );
     let labels = head(&format!("{set}-labels-idx1-ubyte.gz"), 8 + count);
     let values = pixels[16..].iter().map(|&p| f32::from(p) / 255.0).collect();
     let labels = labels[8..].iter().map(|&label| label.into()).collect();
@@ -70,7 +73,11 @@ pub fn mnist(split: Split, count: usize) -> (Images, Vec<usize>) {
 }
 
 fn square(channels: usize, side: usize) -> Shape {
-    Shape { channels, height: side, width: side }
+    Shape {
+        channels,
+        height: side,
+        width: side,
+    }
 }
 
 /// The first bytes of a file, which may be gzipped.

@@ -76,7 +76,7 @@ impl Fit {
     }
 
     /// The largest size in its range.
-    fn size(&self) -> f64 {
+    pub fn size(&self) -> f64 {
         self.range[1].max(-self.range[0])
     }
 }

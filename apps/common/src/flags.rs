@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use crate::exit::Failure;
 
-/// Where and how the computation runs.
+/// Where the computation runs.
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Execution")]
-pub struct ExecutionFlags {
+pub struct MachineFlags {
     /// Worker threads [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
@@ -16,6 +16,14 @@ pub struct ExecutionFlags {
     /// Where to compute
     #[arg(long, value_enum, default_value_t = Device::Cpu)]
     pub device: Device,
+}
+
+/// Where and how a command that plays every role runs.
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Execution")]
+pub struct ExecutionFlags {
+    #[command(flatten)]
+    machine: MachineFlags,
 
     /// Run the same algorithm in the clear, with modelled noise
     #[arg(long)]
@@ -57,6 +65,13 @@ impl Failure for FlagError {
 }
 
 impl ExecutionFlags {
+    /// As [`MachineFlags::apply`].
+    pub fn apply(&self) -> Result<(), FlagError> {
+        self.machine.apply()
+    }
+}
+
+impl MachineFlags {
     /// Checks the device and sizes the global thread pool. Call it once, before any parallel work.
     pub fn apply(&self) -> Result<(), FlagError> {
         if self.device == Device::Cuda {
@@ -71,7 +86,8 @@ impl ExecutionFlags {
     }
 }
 
-fn security_bits(text: &str) -> Result<u32, String> {
+/// Parses `--security`.
+pub fn security_bits(text: &str) -> Result<u32, String> {
     match text.parse() {
         Ok(bits @ (128 | 192 | 256)) => Ok(bits),
         Ok(bits @ ..128) => Err(format!("{bits} bits is insecure; use 128, 192 or 256")),

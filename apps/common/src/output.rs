@@ -79,17 +79,47 @@ impl Output {
         self,
         content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<Staged, OutputError> {
-        let written = temporary_beside(&self.target).and_then(|file| {
-            let mut writer = BufWriter::new(file);
-            content(&mut writer)?;
-            Ok(writer.into_inner()?)
-        });
-        match written {
+        let mut draft = self.open()?;
+        draft.append(content)?;
+        draft.finish()
+    }
+
+    /// Starts a file that is written piece by piece, between other work.
+    pub fn open(self) -> Result<Draft, OutputError> {
+        match temporary_beside(&self.target) {
+            Ok(file) => Ok(Draft {
+                writer: BufWriter::new(file),
+                target: self.target,
+            }),
+            Err(error) => Err(OutputError::Write(self.target, error)),
+        }
+    }
+}
+
+/// A result that is being written under a temporary name. Dropping it removes the file.
+#[derive(Debug)]
+pub struct Draft {
+    writer: BufWriter<NamedTempFile>,
+    target: PathBuf,
+}
+
+impl Draft {
+    /// Writes the next piece.
+    pub fn append(
+        &mut self,
+        piece: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), OutputError> {
+        piece(&mut self.writer).map_err(|error| OutputError::Write(self.target.clone(), error))
+    }
+
+    /// Ends the file.
+    pub fn finish(self) -> Result<Staged, OutputError> {
+        match self.writer.into_inner() {
             Ok(file) => Ok(Staged {
                 file,
                 target: self.target,
             }),
-            Err(error) => Err(OutputError::Write(self.target, error)),
+            Err(error) => Err(OutputError::Write(self.target, error.into())),
         }
     }
 }

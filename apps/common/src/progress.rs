@@ -1,6 +1,7 @@
 //! Messages and progress bars on standard error. Bars show only on a terminal.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
@@ -54,6 +55,12 @@ impl Progress {
 pub struct Stage(ProgressBar);
 
 impl Stage {
+    /// Keeps the bar's clock running through steps that take long.
+    pub fn ticking(self) -> Self {
+        self.0.enable_steady_tick(Duration::from_secs(1));
+        self
+    }
+
     /// Records that `steps` more steps are done.
     pub fn advance(&self, steps: usize) {
         self.0.inc(steps as u64);

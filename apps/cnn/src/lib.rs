@@ -5,9 +5,11 @@
 
 pub mod compile;
 mod error;
+pub mod files;
 pub mod fitted;
 pub mod images;
 pub mod network;
 pub mod onnx;
+pub mod roles;
 
 pub use error::{Error, Result};

@@ -1,5 +1,6 @@
 //! Tests that need no real data.
 
+mod cli;
 mod compile;
 mod fitted;
 mod images;

@@ -59,7 +59,17 @@ fn fuse(emitter: &mut Emitter, register: Register, readers: &[usize]) -> Option<
             _ => None,
         });
     }
-    matrices.iter().flatten().next()?;
+    // Nothing is gained unless the densest matrix is among those taken in.
+    let density = |map: usize| program.maps[map].largest_row(0);
+    let taken = matrices.iter().flatten().map(|term| density(term.0));
+    let densest = taken.reduce(f64::max)?;
+    for (matrix, &y) in matrices.iter().zip(&operands) {
+        if let (None, &Action::Linear(map, _)) = (matrix, &program.instructions[y].action)
+            && density(map) > densest
+        {
+            return None;
+        }
+    }
 
     // Every other term still has the first stage to pass.
     let terms = (matrices.into_iter().zip(&operands).zip(factors)).map(|((matrix, &y), factor)| {

@@ -18,11 +18,14 @@ const SPARSE_SAVING: f64 = 50.0;
 /// Past so many sums of a position's and a channel's offset, diagonals are bounded and not counted.
 const MAX_COUNTED: usize = 1 << 17;
 
+/// Each is one of the result, and one of the source.
+type Pairs = Vec<(u32, u32)>;
+
 /// A term's taps, gathered by which of their weights are not zero.
 struct Reach {
     source: LayerId,
     /// Pairs of channels, and the pairs of positions that have them.
-    groups: BTreeMap<Vec<(u32, u32)>, Vec<(u32, u32)>>,
+    groups: BTreeMap<Pairs, Pairs>,
 }
 
 /// The result's tile, the source's tile, and the offset.

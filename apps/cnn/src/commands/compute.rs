@@ -1,6 +1,6 @@
 //! `compute`: the server's work, with no secret.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::slice;
 
 use chimera_apps_common::input::InputError;
@@ -13,6 +13,10 @@ use chimera_he::{Server, Upload};
 
 use super::flags::RoleFlags;
 use super::inference::{Pace, estimate};
+
+fn size(path: &Path) -> u64 {
+    path.metadata().map_or(0, |file| file.len())
+}
 
 #[derive(clap::Args)]
 pub struct Compute {
@@ -58,9 +62,8 @@ impl Compute {
             pace.advance(1);
         }
         drop(pace);
-        let size = |path: &PathBuf| path.metadata().map_or(0, |file| file.len());
         timings.key_bytes = size(&self.key);
-        timings.input_bytes = self.uploads.iter().map(size).sum();
+        timings.input_bytes = self.uploads.iter().map(|path| size(path)).sum();
         files.commit(&timings, result.finish()?)?;
         progress.note(format_args!(
             "wrote {}: {count} images in {:.2} s, after {:.2} s of setup",

@@ -35,7 +35,7 @@ impl Type {
 }
 
 /// Values for some or all of a circuit's inputs. They are checked when they are encrypted.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Inputs(pub(crate) Vec<(String, Type, Vec<f64>)>);
 
 impl Inputs {

@@ -23,7 +23,7 @@ enum Command {
     Plan(Plan),
     /// Make the keys for a plan, which serve any number of images
     Keygen(Keygen),
-    /// Encrypt images
+    /// Encrypt images, or the weights of the owner's part
     Encrypt(Encrypt),
     /// Run the network on encrypted images, with no secret
     Compute(Compute),

@@ -1,14 +1,14 @@
-//! `encrypt`: a data owner's images.
+//! `encrypt`: a data owner's images, or the weights of the model's owner.
 
 use std::path::PathBuf;
-use std::slice;
+use std::{io, slice};
 
 use bytesize::ByteSize;
 use chimera_apps_common::output::{Output, Staged};
 use chimera_apps_common::{Progress, Timings};
 use chimera_cnn::files::{self, ListWriter, Part};
 use chimera_cnn::images::Images;
-use chimera_cnn::{Result, roles};
+use chimera_cnn::{Error, Result, roles};
 use chimera_he::Encryptor;
 use chimera_he::torus::envelope::Stored;
 
@@ -21,8 +21,9 @@ pub struct Encrypt {
     #[arg(long, value_name = "FILE")]
     key: PathBuf,
 
-    /// The images: .npy arrays, pictures or folders
-    #[arg(long, value_name = "INPUTS", num_args = 1.., required = true)]
+    /// The images: .npy arrays, pictures or folders. With --plan plan/owner, leave it out to
+    /// encrypt the weights
+    #[arg(long, value_name = "INPUTS", num_args = 1..)]
     input: Vec<PathBuf>,
 
     /// Where to write the upload
@@ -43,15 +44,23 @@ impl Encrypt {
         let key: Encryptor = files::load(&self.key, &part.plan)?;
 
         let (progress, mut timings) = (Progress::stderr(), Timings::default());
-        let normalisation = self.pixels.normalisation().or(part.normalisation.clone());
-        let images = Images::read(&self.input, part.interface.shape(), normalisation.as_ref())?;
-        let upload = encrypt_images(&part, &key, &images, output, &progress, &mut timings)?;
+        let (upload, holds) = if self.input.is_empty() {
+            let weights = part.weights.as_ref().ok_or_else(|| {
+                let remedy = "give the images with --input; only plan/owner has weights to encrypt";
+                Error::Usage(remedy.into())
+            })?;
+            let upload = roles::encrypt(&key, weights, &mut timings)?;
+            let staged = output.stage(|out| upload.write_to(out).map_err(io::Error::other))?;
+            (staged, "the weights".into())
+        } else {
+            let normalisation = self.pixels.normalisation().or(part.normalisation.clone());
+            let images = Images::read(&self.input, part.interface.shape(), normalisation.as_ref())?;
+            let staged = encrypt_images(&part, &key, &images, output, &progress, &mut timings)?;
+            (staged, format!("{} images", images.len()))
+        };
         files.commit(&timings, upload)?;
         let (name, size) = (self.out.display(), ByteSize(timings.input_bytes));
-        progress.note(format_args!(
-            "wrote {name}: {} images, {size}",
-            images.len()
-        ));
+        progress.note(format_args!("wrote {name}: {holds}, {size}"));
         Ok(())
     }
 }

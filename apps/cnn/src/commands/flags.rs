@@ -160,7 +160,7 @@ impl RoleFlags {
     /// Starts the threads and reads the plan. No result may replace it or any of `inputs`.
     pub fn start(&self, inputs: &[&[PathBuf]]) -> Result<(Part, Files)> {
         self.machine.apply()?;
-        let plan = Holder::Server.files().iter().map(|f| self.plan.join(f));
+        let plan = Holder::Owner.files().iter().map(|f| self.plan.join(f));
         let files = Files::new(plan.chain(inputs.concat()), self.timings.as_deref())?;
         Ok((Part::load(&self.plan)?, files))
     }

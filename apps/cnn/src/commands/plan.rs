@@ -9,7 +9,7 @@ use chimera_cnn::compile::Compiled;
 use chimera_cnn::files::{Holder, Part};
 use chimera_cnn::fitted::Report;
 use chimera_cnn::images::Images;
-use chimera_cnn::{Error, Result, onnx};
+use chimera_cnn::{Result, onnx};
 
 use super::flags::{MethodFlags, ModelFlags, PixelFlags, labels_of};
 use super::inference::estimate;
@@ -24,7 +24,7 @@ pub struct Plan {
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
 
-    /// The folder for client and server
+    /// The folder for client, server and, with --encrypt-weights, owner
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 
@@ -45,12 +45,8 @@ pub struct Plan {
 impl Plan {
     pub fn execute(&self) -> Result<()> {
         self.machine.apply()?;
-        if self.method.encrypt_weights {
-            let cause =
-                "--encrypt-weights works in `run`, but a plan cannot store the owner's part";
-            return Err(Error::Usage(cause.into()));
-        }
-        let holders = [Holder::Client, Holder::Server];
+        let mut holders = vec![Holder::Client, Holder::Server];
+        holders.extend(self.method.encrypt_weights.then_some(Holder::Owner));
         let names = holders.iter().flat_map(|holder| {
             let folder = Path::new(holder.folder());
             holder.files().iter().map(|file| folder.join(file))

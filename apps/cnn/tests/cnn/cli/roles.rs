@@ -159,10 +159,14 @@ fn only_the_servers_part_holds_the_weights() {
 }
 
 #[test]
-fn a_run_with_encrypted_weights_matches_the_simulation() {
-    let desk = Desk::new();
+fn the_owner_uploads_encrypted_weights() {
+    let desk = Desk::with_keys("--encrypt-weights");
     desk.write_drawings("image.npy", &[(2, 1.0)]);
-    let flags = format!("--activation {PIN} --encrypt-weights --input image.npy");
-    desk.succeed(&format!("run {MODEL} {flags} --out result.npy"));
+    desk.succeed(&format!("{ENCRYPT} --input image.npy --out image"));
+    desk.refuse(&format!("{ENCRYPT} --out weights"), &["only plan/owner"]);
+    desk.refuse(&format!("{COMPUTE} --out result image"), &["plan/owner"]);
+    desk.succeed("encrypt --plan plan/owner --key keys/public.key --out weights");
+    desk.succeed(&format!("{COMPUTE} --out result weights image"));
+    desk.succeed(&format!("{DECRYPT} --out result.npy result"));
     desk.assert_simulated(&desk.array("result.npy").1, 2);
 }

@@ -144,11 +144,28 @@ fn parameters(
                     .or_else(|_| larger(5.0)))
                 .map_err(|error| refusal(&error));
             }
-            // The levels under a bootstrap's input share one scale, and are put back by the call.
+            // The call puts back the levels under a bootstrap's input, with one scale.
+            let asked = spec.scale_bits.clone();
             let lowest = spec
                 .scale_bits
                 .drain(..ckks::Bootstrap::INPUT_LEVEL)
                 .fold(0.0, f64::max);
+            // It saves modulus to raise only those that ask for more, if the bootstraps allow it.
+            let uneven = || -> ckks::Result<_> {
+                let mut spec = spec.for_bootstraps(&specs)?;
+                (spec.scale_bits.iter_mut().zip(&asked))
+                    .for_each(|(bits, asked)| *bits = bits.max(*asked));
+                let parameters = spec.build()?;
+                for bootstrap in &specs {
+                    ckks::Bootstrap::new(&parameters, bootstrap)?;
+                }
+                Ok(parameters)
+            };
+            if lowest > spec.scale_bits[0]
+                && let Ok(parameters) = uneven()
+            {
+                return Ok(parameters);
+            }
             spec.scale_bits[0] = spec.scale_bits[0].max(lowest);
             (spec.for_bootstraps(&specs).and_then(|spec| spec.build()))
                 .map_err(|error| refusal(&error))

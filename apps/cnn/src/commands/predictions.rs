@@ -102,9 +102,7 @@ impl Predictions {
 /// Applies the model's softmax, if it has one.
 fn shown(network: &Network, mut logits: Vec<f32>) -> Vec<f32> {
     if network.softmax {
-        let largest = logits[fitted::label(&logits)];
-        let total: f32 = logits.iter().map(|x| (x - largest).exp()).sum();
-        (logits.iter_mut()).for_each(|x| *x = (*x - largest).exp() / total);
+        fitted::softmax(&mut logits);
     }
     logits
 }

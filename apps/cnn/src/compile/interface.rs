@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Reveal;
 use crate::network::Shape;
-use crate::{Error, Result};
+use crate::{Error, Result, fitted};
 
 /// The names of the outputs.
 pub(super) const LOGITS: &str = "logits";
@@ -124,16 +124,14 @@ impl Interface {
                 flagged,
             });
         }
-        let mut logits = outputs.real(LOGITS)?;
-        logits.truncate(self.classes);
-        let largest = logits.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let label = logits.iter().position(|&x| x == largest).unwrap_or(0);
+        let logits = outputs.real(LOGITS)?.into_iter().take(self.classes);
+        let mut logits: Vec<f32> = logits.map(|x| x as f32).collect();
+        let label = fitted::label(&logits);
         if self.softmax {
-            let total: f64 = logits.iter().map(|x| (x - largest).exp()).sum();
-            (logits.iter_mut()).for_each(|x| *x = (*x - largest).exp() / total);
+            fitted::softmax(&mut logits);
         }
         Ok(Prediction {
-            logits: Some(logits.into_iter().map(|x| x as f32).collect()),
+            logits: Some(logits),
             label,
             flagged,
         })

@@ -68,7 +68,7 @@ pub(super) fn releasable(Bits(bits): Bits) -> f64 {
 
 /// The largest size of a layer's stored results.
 pub(super) fn size(fit: &Fit) -> f64 {
-    (fit.range[0].abs().max(fit.range[1].abs())).max(f32::MIN_POSITIVE.into())
+    fit.size().max(f32::MIN_POSITIVE.into())
 }
 
 /// The root of the mean square of what independent noise grows by. It is rounded up to a power of

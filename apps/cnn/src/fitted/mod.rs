@@ -15,7 +15,7 @@ use chimera_he::ckks::{Chebyshev, Series};
 
 pub use self::pins::Pins;
 pub use self::report::{LayerReport, Report};
-pub use self::simulation::{Simulation, label};
+pub use self::simulation::{Simulation, label, softmax};
 
 use self::calibration::Calibration;
 use self::search::Search;

@@ -47,6 +47,13 @@ pub fn label(logits: &[f32]) -> usize {
         .unwrap_or(0)
 }
 
+/// Turns logits into probabilities.
+pub fn softmax(logits: &mut [f32]) {
+    let largest = logits[label(logits)];
+    let total: f32 = logits.iter().map(|x| (x - largest).exp()).sum();
+    (logits.iter_mut()).for_each(|x| *x = (*x - largest).exp() / total);
+}
+
 impl Fitted {
     /// Runs one image, of the input's shape. There is noise only if there is a seed.
     pub fn simulate(&self, image: &[f32], seed: Option<u64>) -> Simulation {

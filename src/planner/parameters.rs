@@ -7,12 +7,20 @@ use super::{Refusal, integers};
 use crate::program::{Bootstrapping, Program};
 use crate::run::{Context, Parameters, Rehearsal, rehearse};
 use crate::tfhe_bridge::{self, HubSpec};
+use crate::torus::Chain;
 use crate::{Error, Scheme, bfv, ckks};
 
 const MAX_ATTEMPTS: usize = 12;
 /// With more noise budget left over than this, a smaller modulus is tried.
 const SURPLUS_BITS: f64 = 12.0;
 const KEPT_BITS: f64 = 3.0;
+
+/// Squeezed into a ring with more digits than this, a chain has far larger keys than in the next.
+const MAX_KEY_DIGITS: usize = 9;
+
+fn has_moderate_keys(chain: &Chain) -> bool {
+    (chain.key_shape(&chain.top())).is_ok_and(|shape| shape.digits() <= MAX_KEY_DIGITS)
+}
 
 /// What is raised when a dry run fails.
 #[derive(Clone, Copy)]
@@ -163,6 +171,7 @@ fn parameters(
             };
             if lowest > spec.scale_bits[0]
                 && let Ok(parameters) = uneven()
+                && has_moderate_keys(parameters.chain())
             {
                 return Ok(parameters);
             }
